@@ -1,0 +1,162 @@
+package cache
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// DefaultLifetime is how long a listing serves. It is about as long as a person
+// waits for a status to move, and makes a settled machine cost 0.02 calls a minute.
+const DefaultLifetime = 30 * time.Second
+
+// Lifetime returns how long a listing of so many pages serves: base, or a tenth
+// of base for each page if that is longer. With a fixed lifetime, a big fleet
+// spends all its time listing.
+func Lifetime(base time.Duration, pages int) time.Duration {
+	return max(base, base/10*time.Duration(pages))
+}
+
+// Item is one resource in a [Listing].
+type Item[V any] struct {
+	// Group is what the item is looked up by, such as its key's mark.
+	Group string
+	// ID tells the items of a group apart.
+	ID    string
+	Value V
+}
+
+// Listing is a shared list of one scope's resources, overlaid with what the
+// caller has learned since. It proves presence, never absence: pages shift while
+// they are read. The zero value has listed nothing yet.
+type Listing[V any] struct {
+	flight Flight
+
+	mu      sync.Mutex
+	groups  map[string][]known[V]
+	expires time.Time
+}
+
+type known[V any] struct {
+	id    string
+	value V
+	gone  bool
+	// learned is when Put or Remove said so; zero for a listed item.
+	learned time.Time
+}
+
+// Refresh lists again if the listing has expired. Callers that ask at once share
+// one fetch.
+func (l *Listing[V]) Refresh(ctx context.Context, name string, base time.Duration, fetch func() (items []Item[V], pages int, err error)) error {
+	asked := time.Now()
+	return l.flight.Do(ctx, name, func() bool { return l.Expires().After(asked) }, func() error {
+		began := time.Now()
+		items, pages, err := fetch()
+		if err == nil {
+			l.replace(items, began, Lifetime(base, pages))
+		}
+		return err
+	})
+}
+
+// Expires returns when the listing stops serving.
+func (l *Listing[V]) Expires() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.expires
+}
+
+// Group returns the items of one group.
+func (l *Listing[V]) Group(group string) []V {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return appendPresent(nil, l.groups[group])
+}
+
+// All returns every item, in no order.
+func (l *Listing[V]) All() []V {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var values []V
+	for _, group := range l.groups {
+		values = appendPresent(values, group)
+	}
+	return values
+}
+
+// Put records an item that was just written or read. It outranks any listing
+// that had already begun.
+func (l *Listing[V]) Put(item Item[V]) {
+	l.learn(item.Group, known[V]{id: item.ID, value: item.Value})
+}
+
+// Remove records that an item is gone, likewise.
+func (l *Listing[V]) Remove(group, id string) {
+	l.learn(group, known[V]{id: id, gone: true})
+}
+
+func (l *Listing[V]) learn(group string, k known[V]) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.groups == nil {
+		l.groups = map[string][]known[V]{}
+	}
+	k.learned = time.Now()
+	l.groups[group] = upsert(l.groups[group], k)
+}
+
+func (l *Listing[V]) replace(items []Item[V], began time.Time, lifetime time.Duration) {
+	groups := make(map[string][]known[V], len(items))
+	for _, item := range items {
+		groups[item.Group] = upsert(groups[item.Group], known[V]{id: item.ID, value: item.Value})
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for group, old := range l.groups {
+		for _, k := range old {
+			if !k.learned.Before(began) {
+				groups[group] = upsert(groups[group], k)
+			}
+		}
+	}
+	l.groups, l.expires = groups, time.Now().Add(lifetime)
+}
+
+func upsert[V any](group []known[V], k known[V]) []known[V] {
+	if i := slices.IndexFunc(group, func(old known[V]) bool { return old.id == k.id }); i >= 0 {
+		group[i] = k
+		return group
+	}
+	return append(group, k)
+}
+
+func appendPresent[V any](values []V, group []known[V]) []V {
+	for _, k := range group {
+		if !k.gone {
+			values = append(values, k.value)
+		}
+	}
+	return values
+}
+
+// Listings holds one [Listing] per scope, such as an owner, and drops those that
+// have expired. The zero value is empty.
+type Listings[V any] struct {
+	table Table[string, Listing[V]]
+}
+
+// Of returns the listing of scope as it stands, without refreshing it.
+func (s *Listings[V]) Of(scope string, base time.Duration) *Listing[V] {
+	return s.table.Use(scope, 2*base)
+}
+
+// Fresh returns the listing of scope, refreshed if it had expired.
+func (s *Listings[V]) Fresh(ctx context.Context, name, scope string, base time.Duration, fetch func() ([]Item[V], int, error)) (*Listing[V], error) {
+	l := s.Of(scope, base)
+	if err := l.Refresh(ctx, name, base, fetch); err != nil {
+		return nil, err
+	}
+	s.table.Use(scope, time.Until(l.Expires())+base)
+	return l, nil
+}

@@ -1,0 +1,62 @@
+// Package cache shares reads between callers, so that a thousand reconciles cost
+// one listing. It starts no goroutines: the caller that needs a read makes it.
+package cache
+
+import (
+	"sync"
+	"time"
+)
+
+// Table holds one value per key, and gives back the memory of those left idle.
+// The zero value is empty.
+type Table[K comparable, V any] struct {
+	mu      sync.Mutex
+	entries map[K]*entry[V]
+}
+
+type entry[V any] struct {
+	value V
+	until time.Time
+}
+
+// Use returns the value for key, which is zero at first, and keeps it for at
+// least keep. The value does its own locking.
+func (t *Table[K, V]) Use(key K, keep time.Duration) *V {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.entries[key]
+	if e == nil {
+		if t.entries == nil {
+			t.entries = map[K]*entry[V]{}
+		}
+		e = &entry[V]{}
+		t.entries[key] = e
+		t.expireAfter(key, keep)
+	}
+	if until := time.Now().Add(keep); until.After(e.until) {
+		e.until = until
+	}
+	return &e.value
+}
+
+// Len returns how many keys are held.
+func (t *Table[K, V]) Len() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.entries)
+}
+
+func (t *Table[K, V]) expireAfter(key K, d time.Duration) {
+	time.AfterFunc(d, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if left := time.Until(t.entries[key].until); left > 0 {
+			t.expireAfter(key, left)
+			return
+		}
+		delete(t.entries, key)
+		if len(t.entries) == 0 {
+			t.entries = nil // a map never shrinks
+		}
+	})
+}
