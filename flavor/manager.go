@@ -1,0 +1,172 @@
+package flavor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/cache"
+	"github.com/billet-go/billet/internal/field"
+)
+
+// Options adjusts a [Manager]. The zero value, or nil, gives the defaults.
+type Options struct {
+	// CacheLifetime is how long a read of the cloud serves; the default is 30 s.
+	// A miss is checked again after a sixth of it, so that a flavor that someone
+	// has just added is soon found.
+	CacheLifetime time.Duration
+}
+
+// Manager resolves specs against one cloud, and removes the flavors that it
+// made. Keep one per credential. It is safe for concurrent use.
+type Manager struct {
+	catalog  Catalog
+	lifetime time.Duration
+
+	listing cache.Memo[struct{}, []Flavor]
+	byID    cache.Memo[string, Flavor]
+	built   cache.Memo[string, Flavor]
+}
+
+// NewManager returns a Manager for catalog. It creates flavors if catalog is
+// also a [Creator].
+func NewManager(catalog Catalog, opts *Options) *Manager {
+	m := &Manager{catalog: catalog, lifetime: cache.DefaultLifetime}
+	if opts != nil && opts.CacheLifetime > 0 {
+		m.lifetime = opts.CacheLifetime
+	}
+	return m
+}
+
+// Ensure returns a flavor for spec, and creates it first if need be. A spec that
+// no flavor fits is [billet.ErrNotFound], and the message names the nearest.
+func (m *Manager) Ensure(ctx context.Context, owner billet.Owner, spec Spec) (Flavor, error) {
+	if err := billet.Join(owner.Validate(), spec.Validate()); err != nil {
+		return Flavor{}, err
+	}
+	if spec.named() {
+		return m.resolve(ctx, spec)
+	}
+	if creator, ok := m.catalog.(Creator); ok && spec.Mode != Match {
+		return m.create(ctx, creator, newBlueprint(creator.Project(), owner, spec))
+	}
+	if spec.Mode == Create {
+		return Flavor{}, &billet.FieldError{
+			Path: "mode", Reason: `is "create", but this cloud or credential cannot create flavors; leave it out to match an existing one`,
+		}
+	}
+	f, err := m.resolve(ctx, spec)
+	if advisor, ok := m.catalog.(Advisor); ok && errors.Is(err, billet.ErrNotFound) {
+		err = fmt.Errorf("%w. %s", err, advisor.Advise(newBlueprint(advisor.Project(), owner, spec)))
+	}
+	return f, err
+}
+
+// Match returns the existing flavor that spec names, or the smallest that fits
+// its description, whatever its mode. It never creates one.
+//
+// Smallest means fewest GPUs, then vCPUs, memory, disks and extra specs. That
+// need not be the cheapest.
+func (m *Manager) Match(ctx context.Context, spec Spec) (Flavor, error) {
+	if err := spec.Validate(); err != nil {
+		return Flavor{}, err
+	}
+	return m.resolve(ctx, spec)
+}
+
+// Forget drops what m remembers of a flavor. Call it when a boot finds the
+// flavor gone; the next Ensure then looks again, and makes it again.
+func (m *Manager) Forget(f Flavor) {
+	m.built.Forget(f.ID)
+	m.byID.Forget(f.ID)
+	m.listing.Forget(struct{}{})
+}
+
+func (m *Manager) resolve(ctx context.Context, spec Spec) (Flavor, error) {
+	if getter, ok := m.catalog.(Getter); ok && spec.ID != "" {
+		return m.byID.Get(ctx, "flavor", spec.ID, m.lifetime, func() (Flavor, error) { return getter.Flavor(ctx, spec.ID) })
+	}
+	f, err := m.search(ctx, spec, m.lifetime)
+	if errors.Is(err, billet.ErrNotFound) {
+		return m.search(ctx, spec, m.lifetime/6)
+	}
+	return f, err
+}
+
+func (m *Manager) search(ctx context.Context, spec Spec, maxAge time.Duration) (Flavor, error) {
+	flavors, err := m.listing.Get(ctx, "flavors", struct{}{}, maxAge, func() ([]Flavor, error) { return m.catalog.Flavors(ctx) })
+	if err != nil {
+		return Flavor{}, err
+	}
+	return find(spec, flavors)
+}
+
+func (m *Manager) create(ctx context.Context, creator Creator, b Blueprint) (Flavor, error) {
+	return m.built.Get(ctx, "flavor", b.ID, m.lifetime, func() (Flavor, error) {
+		f, created, err := creator.EnsureFlavor(ctx, b)
+		if created && err == nil {
+			billet.Observe(ctx, billet.Event{Type: billet.EventFlavorCreated, Key: billet.Key{Owner: b.Owner}, ID: f.ID})
+		}
+		return f, err
+	})
+}
+
+// Pruned says what [Manager.Prune] did.
+type Pruned struct {
+	// Deleted flavors are gone.
+	Deleted []Flavor
+	// InUse flavors were not to be kept, but a machine still uses them. Prune again
+	// once it has gone.
+	InUse []Flavor
+}
+
+// Prune deletes the flavors that were created for owner, except those that a
+// machine uses and those that a spec in keep describes. It carries on past a
+// failure and reports them all. Where the cloud is no [Creator] it does nothing.
+//
+// A race with Ensure harms no machine: one that finds its flavor gone makes it again.
+func (m *Manager) Prune(ctx context.Context, owner billet.Owner, keep ...Spec) (Pruned, error) {
+	var invalid field.Errors
+	invalid.Nest("", owner.Validate())
+	for i, spec := range keep {
+		invalid.Nest(field.Index("keep", i), spec.Validate())
+	}
+	creator, ok := m.catalog.(Creator)
+	if err := invalid.Err(); err != nil || !ok {
+		return Pruned{}, err
+	}
+	owned, err := creator.OwnedFlavors(ctx, owner)
+	if err != nil {
+		return Pruned{}, err
+	}
+
+	kept := map[string]bool{}
+	for _, spec := range keep {
+		kept[cmp.Or(spec.Name, spec.ID, newBlueprint(creator.Project(), owner, spec).ID)] = true
+	}
+	var (
+		pruned Pruned
+		errs   []error
+	)
+	for _, f := range slices.SortedFunc(slices.Values(owned), compareSize) {
+		if kept[f.ID] || kept[f.Name] {
+			continue
+		}
+		gone, err := creator.DeleteFlavor(ctx, owner, f)
+		m.Forget(f)
+		switch {
+		case err != nil:
+			errs = append(errs, err)
+		case gone:
+			pruned.Deleted = append(pruned.Deleted, f)
+			billet.Observe(ctx, billet.Event{Type: billet.EventFlavorDeleted, Key: billet.Key{Owner: owner}, ID: f.ID})
+		default:
+			pruned.InUse = append(pruned.InUse, f)
+		}
+	}
+	return pruned, billet.Join(errs...)
+}
