@@ -1,0 +1,126 @@
+package reservation
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Why a reservation was passed over. Each follows "is" or "are".
+const (
+	whyTaken    = "in use"
+	whyFreeSoon = "not free yet"
+	whyTooFew   = "short of free slots"
+	whyRefused  = "refused by the cloud"
+	whyUnknown  = "not found"
+)
+
+// slot is a number of slots in one offer of a reservation.
+type slot struct {
+	flavor, zone string
+	n            int
+}
+
+func slotIn(o Offer, n int) slot {
+	return slot{strings.ToLower(o.Flavor), strings.ToLower(o.Zone), n}
+}
+
+// fit is the result of trying a demand on a reservation.
+type fit struct {
+	slots []slot
+	// offer is the last of those that the slots are in.
+	offer Offer
+	// why is empty if the demand fits.
+	why string
+}
+
+// fitOn tries d on r, leaving out the slots that taken says are spoken for.
+func (d Demand) fitOn(r *Reservation, taken func(Offer) int) fit {
+	offers, why := d.suitable(r)
+	if why != "" {
+		return fit{why: why}
+	}
+	if len(d.Slots) == 0 {
+		return take(offers, 1, taken)
+	}
+	var all fit
+	for _, zone := range slices.Sorted(maps.Keys(d.Slots)) {
+		here := slices.DeleteFunc(slices.Clone(offers), func(o Offer) bool { return !strings.EqualFold(o.Zone, zone) })
+		if len(here) == 0 && zone == "" {
+			return fit{why: "for zones only"}
+		}
+		if len(here) == 0 {
+			return fit{why: "without slots in zone " + zone}
+		}
+		one := take(here, d.Slots[zone], taken)
+		if one.why != "" {
+			return one
+		}
+		all.slots, all.offer = append(all.slots, one.slots...), one.offer
+	}
+	all.offer.Zone = ""
+	return all
+}
+
+// suitable returns the offers of r that are of the right kind and place, or else
+// why none is.
+func (d Demand) suitable(r *Reservation) (offers []Offer, why string) {
+	if r.Unusable != "" {
+		return nil, r.Unusable
+	}
+	why = "empty"
+	for _, o := range r.Offers {
+		if mismatch := d.mismatch(o); mismatch != "" {
+			why = mismatch
+		} else {
+			offers = append(offers, o)
+		}
+	}
+	if len(offers) > 0 {
+		return offers, ""
+	}
+	return nil, why
+}
+
+func (d Demand) mismatch(o Offer) string {
+	inZone := func(zone string) bool { return strings.EqualFold(zone, o.Zone) }
+	switch {
+	case o.Flavor != "" && !strings.EqualFold(o.Flavor, d.Flavor):
+		return "for flavor " + o.Flavor
+	case o.Size != nil && !o.Size.covers(d.Size):
+		return "for another size"
+	case d.Region != "" && o.Region != "" && !strings.EqualFold(d.Region, o.Region):
+		return "in " + o.Region
+	case len(d.Zones) > 0 && o.Zone != "" && !slices.ContainsFunc(d.Zones, inZone):
+		return "in " + o.Zone
+	}
+	return ""
+}
+
+// take finds n slots in one of offers.
+func take(offers []Offer, n int, taken func(Offer) int) fit {
+	why := whyTaken
+	for _, o := range offers {
+		switch free := o.Free - taken(o); {
+		case o.Uncounted || n <= max(free, 0):
+			return fit{slots: []slot{slotIn(o, n)}, offer: o}
+		case o.FreeSoon > 0 && n <= free+o.FreeSoon:
+			why = whyFreeSoon
+		case free > 0 && why == whyTaken:
+			why = whyTooFew
+		}
+	}
+	return fit{why: why}
+}
+
+// covers reports whether a machine that needs want can run in s. GPUs are not
+// spent on a machine that asks for none.
+func (s *Size) covers(want Size) bool {
+	for key, value := range want.ExtraSpecs {
+		if have, ok := s.ExtraSpecs[key]; !ok || have != value {
+			return false
+		}
+	}
+	return s.VCPUs >= want.VCPUs && s.MemoryMiB >= want.MemoryMiB && s.RootDiskGiB >= want.RootDiskGiB &&
+		s.GPUs >= want.GPUs && (s.GPUs == 0 || want.GPUs > 0)
+}

@@ -1,0 +1,123 @@
+package reservation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/billet-go/billet/internal/pace"
+)
+
+// maxCursors bounds the memory spent on demands that come once.
+const maxCursors = 1024
+
+// choice is the result of looking for a reservation.
+type choice struct {
+	// target is zero if there is none to be had.
+	target Target
+	// claimed is set if there would be one, but for creates still in flight.
+	claimed bool
+	// soon is set if one is about to be free.
+	soon bool
+	// why explains a miss.
+	why string
+}
+
+// pick claims a reservation for req, from the current view.
+//
+// A view can list an exclusive reservation as free after we took it or the cloud
+// refused it. Such a one is skipped, unless what we know of it dates from before
+// retryBefore.
+func (s *Selector) pick(req Request, retryBefore time.Time) choice {
+	ids := req.Policy.ids()
+	key := demandKey(req.Demand, ids)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := time.Now()
+	s.ledger.release(req.Key)
+	if s.view == nil { // dropped as idle since the refresh
+		return choice{claimed: true}
+	}
+	list := s.view.shortlist(key, req.Demand, ids)
+
+	var miss choice
+	skipped := map[string][]string{}
+	i := s.start(key, list, req)
+	for left := len(list.open); left > 0; left-- {
+		i %= len(list.open)
+		r := list.open[i]
+		f, verdict := s.judge(r, req, now, retryBefore)
+		switch verdict {
+		case available:
+			target := Target{Strategy: Reserved, ReservationID: r.ID, Region: f.offer.Region, Zone: f.offer.Zone, Exclusive: r.Exclusive}
+			s.ledger.hold(req.Key, target, f.slots, now, s.claimLifetime())
+			s.cursors[key] = r.ID
+			return choice{target: target}
+		case spent:
+			list.open = slices.Delete(list.open, i, i+1)
+			list.pass(r.ID, f.why)
+			continue
+		case inFlight:
+			miss.claimed = true
+		case avoided:
+			skipped[f.why] = append(skipped[f.why], r.ID)
+		}
+		i++
+	}
+	if !miss.claimed {
+		miss.why, miss.soon = list.explain(skipped), len(list.passed[whyFreeSoon]) > 0
+	}
+	return miss
+}
+
+// start returns where in list to begin. A process walks the sorted IDs from a
+// point of its own, and jumps after a refusal, which means that it has run into
+// another process. That keeps processes that share nothing out of each other's way.
+func (s *Selector) start(key string, list *shortlist, req Request) int {
+	if s.cursors == nil || len(s.cursors) > maxCursors {
+		s.cursors = map[string]string{}
+	}
+	if last, ok := s.cursors[key]; ok {
+		i, _ := slices.BinarySearchFunc(list.open, last, compareID)
+		return i
+	}
+	return int(pace.Spread(req.Key.String()+s.changed.String()) * float64(len(list.open)))
+}
+
+type verdict int
+
+const (
+	available verdict = iota
+	// spent will not fit again in this view.
+	spent
+	// inFlight fits unless creates that are under way succeed.
+	inFlight
+	// avoided is not for this request, or not now.
+	avoided
+)
+
+// judge says whether req can have r, which the view says that it fits.
+func (s *Selector) judge(r *Reservation, req Request, now, retryBefore time.Time) (fit, verdict) {
+	id := canonicalID(r.ID)
+	last := s.ledger.latest(id)
+	unseen := func(c *claim) bool { return c.outcome != "" && !c.at.Before(s.view.began) }
+	if f := req.Demand.fitOn(r, s.ledger.taken(id, unseen)); f.why != "" {
+		if r.Exclusive {
+			f.why = last.outcome
+		}
+		return f, spent
+	}
+	if req.State.refused(Target{Strategy: Reserved, ReservationID: r.ID}) {
+		return fit{why: whyRefused}, avoided
+	}
+	if r.Exclusive && last != nil && now.Sub(last.at) < s.doubt() && !last.at.Before(retryBefore) {
+		return fit{why: last.outcome}, avoided
+	}
+	f := req.Demand.fitOn(r, s.ledger.taken(id, func(c *claim) bool {
+		return unseen(c) || c.outcome == "" && now.Before(c.lapses)
+	}))
+	if f.why != "" {
+		return f, inFlight
+	}
+	return f, available
+}

@@ -1,0 +1,174 @@
+package reservation
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/billet-go/billet/internal/field"
+)
+
+// Keep the markers below in step with these.
+const (
+	maxIDs     = 4096
+	maxIDBytes = 512 // an Azure resource ID is the longest
+)
+
+// anyReservation is Metal's word for "whichever is free", which templates in the
+// field have in place of an ID.
+const anyReservation = "next-available"
+
+// Strategy is a kind of capacity.
+//
+// +kubebuilder:validation:Enum=reserved;ondemand;spot
+type Strategy string
+
+// The strategies.
+const (
+	// Reserved is hardware that is already paid for.
+	Reserved Strategy = "reserved"
+	// OnDemand is billed at the list price for as long as it runs.
+	OnDemand Strategy = "ondemand"
+	// Spot is spare capacity that the cloud may take back.
+	Spot Strategy = "spot"
+)
+
+// Policy says what capacity a machine or pool may use. The zero value means on
+// demand.
+//
+// +kubebuilder:object:generate=true
+type Policy struct {
+	// Strategy lists the kinds of capacity to try, in order. The default is
+	// [ondemand], or [reserved] if hardwareReservationIDs is set.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=3
+	Strategy Strategies `json:"strategy,omitempty"`
+
+	// HardwareReservationIDs limits "reserved" to these reservations, which are
+	// used in no particular order. Without it, or if it holds "next-available", any
+	// reservation of the right flavor and location will do. Case is ignored.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=4096
+	// +kubebuilder:validation:items:MaxLength=512
+	HardwareReservationIDs IDs `json:"hardwareReservationIDs,omitempty"`
+
+	// FallbackAfter is how long to wait for a reservation before the next
+	// strategy, such as "20m". It keeps a rolling update off on-demand capacity
+	// while its old hardware is wiped. By default there is no wait.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	FallbackAfter string `json:"fallbackAfter,omitempty"`
+}
+
+// Order returns the strategies to try, with defaults applied, in a new slice.
+func (p Policy) Order() []Strategy {
+	switch {
+	case len(p.Strategy) > 0:
+		return slices.Clone(p.Strategy)
+	case len(p.HardwareReservationIDs) > 0:
+		return []Strategy{Reserved}
+	default:
+		return []Strategy{OnDemand}
+	}
+}
+
+// Allows reports whether target is among the capacity that p permits.
+func (p Policy) Allows(target Target) bool {
+	if !slices.Contains(p.Order(), target.Strategy) {
+		return false
+	}
+	ids := p.ids()
+	return target.Strategy != Reserved || ids == nil || slices.Contains(ids, canonicalID(target.ReservationID))
+}
+
+// Validate reports every field of p that is wrong, without asking a cloud.
+func (p Policy) Validate() error {
+	var errs field.Errors
+	for i, s := range p.Strategy {
+		if s != Reserved && s != OnDemand && s != Spot {
+			errs.Add(field.Index("strategy", i), `must be "reserved", "ondemand" or "spot", not %s`, field.Quote(string(s)))
+		} else if slices.Index(p.Strategy, s) < i {
+			errs.Add(field.Index("strategy", i), "repeats %q", s)
+		}
+	}
+	p.validateIDs(&errs)
+	p.validateWait(&errs)
+	return errs.Err()
+}
+
+// ValidateUpdate reports every field in which p differs in meaning from old. A
+// machine keeps the capacity that it was made on.
+func (p Policy) ValidateUpdate(old Policy) error {
+	var errs field.Errors
+	if !slices.Equal(p.Order(), old.Order()) {
+		errs.Add("strategy", "is immutable")
+	}
+	if !slices.Equal(p.ids(), old.ids()) {
+		errs.Add("hardwareReservationIDs", "is immutable")
+	}
+	if p.wait() != old.wait() {
+		errs.Add("fallbackAfter", "is immutable")
+	}
+	return errs.Err()
+}
+
+func (p Policy) validateIDs(errs *field.Errors) {
+	const path = "hardwareReservationIDs"
+	ids := p.HardwareReservationIDs
+	if len(ids) > 0 && !slices.Contains(p.Order(), Reserved) {
+		errs.Add(path, `would never be used, since strategy lacks "reserved"`)
+	}
+	if len(ids) > maxIDs {
+		errs.Add(path, "has %d IDs; the limit is %d", len(ids), maxIDs)
+		return
+	}
+	unfit := func(r rune) bool { return r == ',' || r == ' ' || !unicode.IsPrint(r) }
+	for i, id := range ids {
+		switch id = strings.TrimSpace(id); {
+		case id == "":
+			errs.Add(field.Index(path, i), "is empty")
+		case len(id) > maxIDBytes:
+			errs.Add(field.Index(path, i), "is %d bytes long; the limit is %d", len(id), maxIDBytes)
+		case strings.ContainsFunc(id, unfit):
+			errs.Add(field.Index(path, i), "must be one ID, not %s", field.Quote(id))
+		}
+	}
+}
+
+func (p Policy) validateWait(errs *field.Errors) {
+	if p.FallbackAfter == "" {
+		return
+	}
+	order := p.Order()
+	if d, err := time.ParseDuration(strings.TrimSpace(p.FallbackAfter)); err != nil || d < 0 {
+		errs.Add("fallbackAfter", `must be a duration such as "20m" or "1h30m", not %s`, field.Quote(p.FallbackAfter))
+	} else if d > 0 && !slices.Contains(order[:len(order)-1], Reserved) {
+		errs.Add("fallbackAfter", `has no effect unless strategy has "reserved" and another after it`)
+	}
+}
+
+// wait returns FallbackAfter, or 0 if it is invalid.
+func (p Policy) wait() time.Duration {
+	d, _ := time.ParseDuration(strings.TrimSpace(p.FallbackAfter))
+	return d
+}
+
+// ids returns the permitted IDs, canonical and sorted, or nil if any will do.
+func (p Policy) ids() []string {
+	var ids []string
+	for _, id := range p.HardwareReservationIDs {
+		if id = canonicalID(id); id == anyReservation {
+			return nil
+		}
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func canonicalID(id string) string {
+	return strings.ToLower(strings.TrimSpace(id))
+}

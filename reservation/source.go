@@ -1,0 +1,96 @@
+package reservation
+
+import "context"
+
+// A Source lists a cloud's reservations. Calls may overlap, and every error has
+// a [billet.Kind]. The [Selector] caches the results.
+type Source interface {
+	// Reservations returns all of them, taken and unusable ones too, in any order,
+	// and how many requests that took. It must not filter on the server by what is
+	// free: pages would shift as reservations are taken, and skip some. A partial
+	// list is an error, since it could cause a fallback.
+	Reservations(ctx context.Context) (all []Reservation, pages int, err error)
+}
+
+// A FreeLister is a [Source] that can answer "is anything free?" in one request,
+// which makes a fallback cheap when there are many reservations.
+type FreeLister interface {
+	// FreeReservations returns one page of the reservations that have a free slot,
+	// and reports whether that page held them all.
+	FreeReservations(ctx context.Context) (free []Reservation, complete bool, err error)
+}
+
+// Reservation is capacity that is paid for, under the ID that a create names.
+type Reservation struct {
+	ID string
+	// Offers is what it holds: one offer for each flavor and zone.
+	Offers []Offer
+	// Exclusive is set if it is one machine's worth, and the cloud refuses a
+	// second create at once. A create that names it is then safe to send again.
+	Exclusive bool
+	// Unusable, if set, says why nothing can be made on it, as in "expired".
+	Unusable string
+}
+
+// Offer is a number of slots for one kind of machine in one place.
+type Offer struct {
+	// Flavor is the ID of the flavor that a slot takes, or "" for any.
+	Flavor string
+	// Size is set if the reservation boots machines in a size of its own, whatever
+	// their flavor. It then suits any demand whose size it covers.
+	Size *Size
+	// Region and Zone are empty where the cloud has none, or does not say.
+	Region, Zone string
+
+	// Free is how many slots can be taken now.
+	Free int
+	// FreeSoon is how many more are being made ready, as after a delete.
+	FreeSoon int
+	// Uncounted is set if the cloud does not say how many are free. Only a create
+	// can then find out.
+	Uncounted bool
+}
+
+// Size is what a machine needs, or what a slot gives it.
+type Size struct {
+	VCPUs, MemoryMiB, RootDiskGiB, GPUs int32
+	ExtraSpecs                          map[string]string
+}
+
+// Demand says what a reservation has to hold.
+type Demand struct {
+	// Flavor is the ID of the flavor.
+	Flavor string
+	// Size is that flavor's size. Only offers that have their own look at it.
+	Size Size
+	// Region, if set, is where it has to be.
+	Region string
+	// Zones, if set, are the zones in any one of which it may be.
+	Zones []string
+	// Slots is for a pool: how many slots it needs in each zone, all of one
+	// reservation. The zone "" stands for capacity that has none. If it is empty,
+	// the demand is for one slot, in one of Zones.
+	Slots map[string]int
+}
+
+// Target is the capacity to create on.
+type Target struct {
+	Strategy Strategy
+
+	// The rest is set for [Reserved] only.
+
+	// ReservationID is spelt as the [Source] spells it.
+	ReservationID string
+	// Region and Zone are those of the offer. A pool's has no zone.
+	Region, Zone string
+	// Exclusive is as in [Reservation].
+	Exclusive bool
+}
+
+// String returns the strategy, and the reservation's ID if there is one.
+func (t Target) String() string {
+	if t.ReservationID == "" {
+		return string(t.Strategy)
+	}
+	return string(t.Strategy) + " " + t.ReservationID
+}

@@ -1,0 +1,151 @@
+package reservation
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/billet-go/billet/internal/cache"
+)
+
+// view is a complete picture of the reservations.
+type view struct {
+	// byID is keyed by canonical ID.
+	byID map[string]*Reservation
+	// began is when the read that last settled what is free began.
+	began time.Time
+	// done is when that read ended.
+	done time.Time
+	// expires is when the full listing underneath stops serving.
+	expires time.Time
+	pages   int
+	// crowded is set once the free ones are known not to fit on a page.
+	crowded bool
+
+	// shortlists caches the work of fitting a demand, by demandKey.
+	shortlists map[string]*shortlist
+}
+
+// refresh makes sure of a view that has not expired, and began no earlier than
+// notBefore.
+func (s *Selector) refresh(ctx context.Context, notBefore time.Time) error {
+	asked := time.Now()
+	return s.flight.Do(ctx, "reservations", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		v := s.view
+		return v != nil && asked.Before(v.expires) && !v.began.Before(notBefore) && !s.outdated(v, asked)
+	}, func() error {
+		if done, err := s.readFree(ctx); done || err != nil {
+			return err
+		}
+		return s.readAll(ctx)
+	})
+}
+
+// outdated reports whether v is known to be wrong, and old enough to read again.
+// Without that limit, processes that race for the same reservations would spend
+// more on listing than on refusals.
+func (s *Selector) outdated(v *view, now time.Time) bool {
+	return !s.changed.Before(v.began) && now.Sub(v.done) >= s.relistAfter(v)
+}
+
+// relistAfter is 2 s by default, and longer where reading again takes many requests.
+func (s *Selector) relistAfter(v *view) time.Duration {
+	pages := 1
+	if v.crowded {
+		pages = v.pages
+	}
+	return s.lifetime / 15 * time.Duration(pages)
+}
+
+func (s *Selector) readAll(ctx context.Context) error {
+	began := time.Now()
+	all, pages, err := s.source.Reservations(ctx)
+	if err != nil {
+		return err
+	}
+	v := &view{
+		byID: make(map[string]*Reservation, len(all)), began: began, done: time.Now(),
+		expires: time.Now().Add(cache.Lifetime(s.lifetime, pages)), pages: max(pages, 1),
+	}
+	free := 0
+	for _, r := range all {
+		v.byID[canonicalID(r.ID)] = &r
+		if r.hasFreeSlot() {
+			free++
+		}
+	}
+	_, canListFree := s.source.(FreeLister)
+	v.crowded = !canListFree || free*v.pages > len(all)
+	s.install(v)
+	return nil
+}
+
+// readFree brings a view that has not expired up to date with one request. It
+// reports false if that cannot be done.
+func (s *Selector) readFree(ctx context.Context) (bool, error) {
+	s.mu.Lock()
+	old := s.view
+	s.mu.Unlock()
+	began := time.Now()
+	lister, ok := s.source.(FreeLister)
+	if !ok || old == nil || old.pages == 1 || old.crowded || !began.Before(old.expires) {
+		return false, nil
+	}
+	free, complete, err := lister.FreeReservations(ctx)
+	if err != nil || !complete {
+		return false, err
+	}
+	v := &view{byID: maps.Clone(old.byID), began: began, done: time.Now(), expires: old.expires, pages: old.pages}
+	for id, r := range v.byID {
+		if r.hasFreeSlot() {
+			v.byID[id] = r.full()
+		}
+	}
+	for _, r := range free {
+		v.byID[canonicalID(r.ID)] = &r
+	}
+	s.install(v)
+	return true, nil
+}
+
+func (s *Selector) install(v *view) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.view = v
+	s.ledger.tidy(v, time.Now(), s.doubt())
+
+	// An idle Selector gives its memory back.
+	if s.idle != nil {
+		s.idle.Stop()
+	}
+	s.idle = time.AfterFunc(time.Until(v.expires)+s.claimLifetime(), func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.view == v {
+			s.view, s.cursors = nil, nil
+			s.ledger.tidy(&view{began: time.Now()}, time.Now(), s.doubt())
+		}
+	})
+}
+
+func (r *Reservation) hasFreeSlot() bool {
+	return slices.ContainsFunc(r.Offers, func(o Offer) bool { return o.Free > 0 })
+}
+
+// full returns a copy of r with nothing free.
+func (r *Reservation) full() *Reservation {
+	c := *r
+	c.Offers = slices.Clone(r.Offers)
+	for i := range c.Offers {
+		c.Offers[i].Free = 0
+	}
+	return &c
+}
+
+func compareID(r *Reservation, id string) int {
+	return strings.Compare(r.ID, id)
+}
