@@ -1,0 +1,27 @@
+// Package machine gets a controller the machine it asked for, exactly once.
+//
+// A [Provisioner] joins a flavor (package flavor) and a capacity policy (package
+// reservation) with a cloud's [Driver]. Keep one for each credential, and call
+// [Provisioner.Ensure] or [Provisioner.Delete] on every reconcile. They look,
+// take the steps that need no waiting, and say when to call again. They never
+// sleep or poll.
+//
+// # Exactly once
+//
+// No cloud here has an idempotency key for creating a machine. So the intent is
+// saved in the caller's [billet.Journal] before each create, and the create
+// itself writes the key's mark on the machine. If the outcome is unknown, Ensure
+// looks for that mark. It sends again only to the same single-machine
+// reservation, or once [Options.SettleTime] has passed. Thus there is no second
+// machine as long as the cloud shows a create within the settle time. Beyond
+// that a duplicate is reported, and never deleted by Ensure: either one may be
+// the live node.
+//
+// A machine that was made and has gone is reported as [Gone], and not made again.
+//
+// # Few calls
+//
+// All machines of an owner are read through one shared listing, so a status can
+// be as old as [Options.CacheLifetime]. A listing proves presence only: before a
+// machine is called gone, it is read by ID and by its own mark.
+package machine

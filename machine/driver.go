@@ -1,0 +1,99 @@
+package machine
+
+import (
+	"context"
+	"errors"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/reservation"
+)
+
+// ErrFlavorGone is the cause of a create that failed because its flavor no longer
+// exists. A driver wraps it, with kind [billet.ErrNotFound]; the provisioner then
+// makes the flavor again and retries.
+var ErrFlavorGone = errors.New("the flavor is gone")
+
+// A Driver translates between billet and one cloud. It decides nothing: order,
+// fallback, retries, caching and the journal are the [Provisioner]'s.
+//
+// Calls may overlap. None sleeps or polls. Every error has a [billet.Kind].
+// Package billettest checks all of this.
+//
+// A Driver may also be a [Preparer], a [Cleaner], an [Adopter] or a [HolderReader].
+type Driver[S any] interface {
+	// Flavors returns the cloud's catalog, which may be a [flavor.Creator].
+	Flavors() flavor.Catalog
+
+	// Reservations returns the cloud's reservations, or nil if it has none.
+	Reservations() reservation.Source
+
+	// Validate reports every field of req that this cloud cannot honour, as
+	// [billet.FieldError] with paths such as "settings.image". It makes no request.
+	// The neutral fields have their own checks, which may have failed.
+	Validate(req Request[S]) error
+
+	// Create makes one attempt at one machine, on exactly the target, with the
+	// marks written by the same request. It never sends that request twice.
+	//
+	// It returns [billet.ErrNoCapacity] only if the cloud said so, and
+	// [billet.ErrOutcomeUnknown] whenever a machine may have been made: no reply,
+	// an unreadable one, a 5xx. Any other kind promises that none was.
+	Create(ctx context.Context, launch Launch[S]) (Machine, error)
+
+	// Get reads one machine, or returns [billet.ErrNotFound]. It includes the
+	// reason for a failure.
+	Get(ctx context.Context, id string) (Machine, error)
+
+	// Find lists the machines that carry a mark, and says how many requests that
+	// took. The provisioner ignores any whose tags lack it. A partial list is an error.
+	Find(ctx context.Context, mark string) (found []Machine, pages int, err error)
+
+	// Delete starts to delete a machine that was just read. It returns nil if the
+	// machine is already gone or going.
+	Delete(ctx context.Context, m Machine) error
+}
+
+// Launch is one attempt to create a machine.
+type Launch[S any] struct {
+	Key billet.Key
+	// Marks are the tags that say whose machine it is.
+	Marks    []string
+	Flavor   flavor.Flavor
+	Target   reservation.Target
+	Location Location
+	Settings S
+	UserData []byte
+}
+
+// A Preparer is a [Driver] that has things to look up before a create, such as an
+// image by its name. Failing there is cheap, since no attempt is open yet.
+type Preparer[S any] interface {
+	// Prepare makes the look-ups and caches them for Create. It makes nothing.
+	Prepare(ctx context.Context, req Request[S]) error
+}
+
+// A Cleaner is a [Driver] whose Create makes more than the machine, such as ports.
+type Cleaner interface {
+	// Clean removes whatever else carries the mark of a key, whose machines are
+	// gone. It carries on past a failure, and returns nil once nothing is left.
+	Clean(ctx context.Context, keyMark string) error
+}
+
+// An Adopter is a [Driver] that can take over machines that it did not create.
+type Adopter interface {
+	// ParseProviderID returns the machine's ID within a provider ID.
+	ParseProviderID(providerID string) (id string, err error)
+
+	// Mark adds marks to a machine that was just read. It keeps the machine's other
+	// tags, does not restart it, and is safe to repeat.
+	Mark(ctx context.Context, m Machine, marks []string) error
+}
+
+// A HolderReader is a [Driver] that can say who holds an exclusive reservation.
+// That settles a lost create without waiting for listings to catch up.
+type HolderReader interface {
+	// Holder returns the machine on a reservation, with its tags, and reports
+	// whether there is one.
+	Holder(ctx context.Context, reservationID string) (m Machine, held bool, err error)
+}

@@ -1,0 +1,124 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/apicall"
+	"github.com/billet-go/billet/internal/cache"
+	"github.com/billet-go/billet/internal/pace"
+	"github.com/billet-go/billet/reservation"
+)
+
+// defaultSettleTime is well above the three minutes by which reads lag in the
+// worst case that billet is tested with.
+const defaultSettleTime = 5 * time.Minute
+
+// Options adjusts a [Provisioner]. The zero value, or nil, gives the defaults.
+type Options struct {
+	// SettleTime is how long a create whose outcome is unknown may take to show.
+	// Until then nothing else is created for its key, and Delete does not finish.
+	// The default is 5 minutes. A create is given up after half of it.
+	SettleTime time.Duration
+
+	// CacheLifetime is how long a listing serves; the default is 30 s. One of many
+	// pages serves a tenth of it for each. Requeue times scale with it, so a test
+	// in real time can shorten everything here.
+	CacheLifetime time.Duration
+}
+
+// Provisioner creates and deletes machines on one cloud. Keep one for each
+// credential, across reconciles: it holds the shared listings and claims. It is
+// safe for concurrent use, and needs no closing.
+type Provisioner[S any] struct {
+	driver   Driver[S]
+	flavors  *flavor.Manager
+	selector *reservation.Selector
+	reserves bool
+	settle   time.Duration
+	lifetime time.Duration
+
+	listings cache.Listings[Machine]
+	turns    cache.Locks[string]
+	// throttle gives every driver the pause after a 429, whether or not it has its own.
+	throttle apicall.Throttle
+}
+
+// NewProvisioner returns a Provisioner that works through driver.
+func NewProvisioner[S any](driver Driver[S], opts *Options) *Provisioner[S] {
+	var o Options
+	if opts != nil {
+		o = *opts
+	}
+	lifetime := cmp.Or(max(o.CacheLifetime, 0), cache.DefaultLifetime)
+	source := driver.Reservations()
+	return &Provisioner[S]{
+		driver:   driver,
+		flavors:  flavor.NewManager(driver.Flavors(), &flavor.Options{CacheLifetime: lifetime}),
+		selector: reservation.NewSelector(source, &reservation.Options{CacheLifetime: lifetime}),
+		reserves: source != nil,
+		settle:   cmp.Or(max(o.SettleTime, 0), defaultSettleTime),
+		lifetime: lifetime,
+	}
+}
+
+// Flavors returns the manager that p gets its flavors from. Call its Prune after
+// a rollout, and when an owner's last machine has gone.
+func (p *Provisioner[S]) Flavors() *flavor.Manager {
+	return p.flavors
+}
+
+// List returns the machines that carry the mark of owner, by name. One that
+// [Machine.Is] none of the caller's keys is an orphan, for [Provisioner.DeleteOrphan].
+//
+// It reads the shared listing, which can be stale and can miss a machine while
+// others are being deleted.
+func (p *Provisioner[S]) List(ctx context.Context, owner billet.Owner) ([]Machine, error) {
+	if err := owner.Validate(); err != nil {
+		return nil, err
+	}
+	listing, err := p.listing(ctx, owner.Mark())
+	if err != nil {
+		return nil, err
+	}
+	machines := listing.All()
+	for i, m := range machines {
+		machines[i] = m.clone()
+	}
+	slices.SortFunc(machines, func(a, b Machine) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.ID, b.ID))
+	})
+	return machines, nil
+}
+
+// soon is the wait for something that takes a moment: 2 s.
+func (p *Provisioner[S]) soon() time.Duration { return p.lifetime / 15 }
+
+// poll is the wait for the cloud to get on with something: 10 s.
+func (p *Provisioner[S]) poll() time.Duration { return p.lifetime / 3 }
+
+// run gives work the key's turn, and completes the status that it returns.
+func (p *Provisioner[S]) run(ctx context.Context, key billet.Key, marks marks, work func() (Status, error)) (Status, error) {
+	var status Status
+	unlock, err := p.turns.Lock(ctx, marks.key)
+	if err == nil {
+		defer unlock()
+		status, err = work()
+	}
+	if err != nil {
+		status.RequeueAfter = pace.AfterError(err, p.lifetime)
+	}
+	status.Machine = status.clone()
+	status.RequeueAfter = pace.Jitter(key, status.RequeueAfter)
+	return status, err
+}
+
+// waiting is the status of a key that has no machine to show.
+func waiting(state State, reason string, after time.Duration) Status {
+	return Status{Machine: Machine{State: state, Reason: reason}, RequeueAfter: after}
+}

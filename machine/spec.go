@@ -1,0 +1,130 @@
+package machine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/reservation"
+)
+
+// Keep the markers below in step with these.
+const (
+	maxZones      = 32
+	maxPlaceBytes = 255
+)
+
+// maxUserData is the most that a Kubernetes Secret holds. Clouds take less, and
+// their drivers say how much.
+const maxUserData = 1 << 20
+
+// Spec is the part of a machine's description that every cloud shares.
+//
+// +kubebuilder:object:generate=true
+type Spec struct {
+	// Flavor is the machine's size.
+	// +required
+	Flavor flavor.Spec `json:"flavor"`
+
+	// Capacity says whether to use reserved, on-demand or spot hardware, and in
+	// what order. The default is on demand.
+	// +optional
+	Capacity reservation.Policy `json:"capacity,omitzero"`
+
+	// Location is where the machine runs.
+	// +optional
+	Location Location `json:"location,omitzero"`
+}
+
+// Location is a place in a cloud.
+//
+// +kubebuilder:object:generate=true
+type Location struct {
+	// Region is a metro on Metal. On OpenStack the credential decides the region.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	Region string `json:"region,omitempty"`
+
+	// Zones are the places in the region, any one of which will do: facilities on
+	// Metal, and one availability zone on OpenStack.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=255
+	Zones []string `json:"zones,omitempty"`
+}
+
+// Validate reports every field of s that is wrong on any cloud.
+func (s Spec) Validate() error {
+	var errs field.Errors
+	errs.Nest("flavor", s.Flavor.Validate())
+	errs.Nest("capacity", s.Capacity.Validate())
+	errs.Nest("location", s.Location.validate())
+	return errs.Err()
+}
+
+// ValidateUpdate reports every field in which s differs from old. Ensure never
+// changes a machine that exists: replace it instead.
+func (s Spec) ValidateUpdate(old Spec) error {
+	var errs field.Errors
+	errs.Nest("flavor", s.Flavor.ValidateUpdate(old.Flavor))
+	errs.Nest("capacity", s.Capacity.ValidateUpdate(old.Capacity))
+	if s.Location.Region != old.Location.Region {
+		errs.Add("location.region", "is immutable")
+	}
+	if !slices.Equal(s.Location.Zones, old.Location.Zones) {
+		errs.Add("location.zones", "is immutable")
+	}
+	return errs.Err()
+}
+
+func (l Location) validate() error {
+	var errs field.Errors
+	check := func(path, name string) {
+		if name == "" || len(name) > maxPlaceBytes || strings.TrimSpace(name) != name {
+			errs.Add(path, "must be 1 to %d characters with no space at either end, not %s", maxPlaceBytes, field.Quote(name))
+		}
+	}
+	if l.Region != "" {
+		check("region", l.Region)
+	}
+	if len(l.Zones) > maxZones {
+		errs.Add("zones", "has %d zones; the limit is %d", len(l.Zones), maxZones)
+		return errs.Err()
+	}
+	for i, zone := range l.Zones {
+		check(field.Index("zones", i), zone)
+	}
+	return errs.Err()
+}
+
+// Request asks for one machine. S is the cloud's own settings, such as its image
+// and networks; each adapter has an alias that fills it in.
+type Request[S any] struct {
+	Key      billet.Key
+	Spec     Spec
+	Settings S
+	// UserData is the bootstrap data, not encoded. It is read only by a create.
+	UserData []byte
+	// Journal is required, and belongs to this key alone.
+	Journal billet.Journal
+}
+
+func (p *Provisioner[S]) validate(req Request[S]) error {
+	var errs field.Errors
+	errs.Nest("key", req.Key.Validate())
+	errs.Nest("spec", req.Spec.Validate())
+	if !p.reserves && slices.Contains(req.Spec.Capacity.Order(), reservation.Reserved) {
+		errs.Add("spec.capacity.strategy", `has "reserved", but this cloud has no reservations, or no client for them`)
+	}
+	if len(req.UserData) > maxUserData {
+		errs.Add("userData", "is %d bytes long; the limit is %d", len(req.UserData), maxUserData)
+	}
+	if req.Journal == nil {
+		errs.Add("journal", "is required")
+	}
+	errs.Nest("", p.driver.Validate(req))
+	return errs.Err()
+}

@@ -1,0 +1,106 @@
+package machine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/reservation"
+)
+
+// State is where a machine is in its life.
+type State string
+
+// The states. A [Driver] reports those from Provisioning to Deleting.
+const (
+	// Pending means that there is no machine yet, as far as is known.
+	Pending State = "Pending"
+	// Provisioning means that the cloud is building it.
+	Provisioning State = "Provisioning"
+	// Running means that it is up.
+	Running State = "Running"
+	// Stopped means that it was up and is now off, restarting or being repaired.
+	Stopped State = "Stopped"
+	// Failed means that the cloud has given up on it. Delete it.
+	Failed State = "Failed"
+	// Deleting means that it, or something made with it, is on its way out.
+	Deleting State = "Deleting"
+	// Gone means that it no longer exists, and will not be made again.
+	Gone State = "Gone"
+)
+
+// AddressType is a kind of address. The values are those of Cluster API.
+type AddressType string
+
+// The types of address.
+const (
+	InternalIP AddressType = "InternalIP"
+	ExternalIP AddressType = "ExternalIP"
+)
+
+// Address is one way to reach a machine.
+type Address struct {
+	Type    AddressType
+	Address string
+}
+
+// Capacity is the hardware that a machine got, which may not be the first choice.
+type Capacity struct {
+	Strategy      reservation.Strategy
+	ReservationID string
+	// Reason says why earlier strategies were passed over. It comes from the
+	// journal: a driver leaves it empty.
+	Reason string
+}
+
+// String returns text such as "ondemand" or "reserved 12ff".
+func (c Capacity) String() string {
+	return reservation.Target{Strategy: c.Strategy, ReservationID: c.ReservationID}.String()
+}
+
+// Machine is one machine as the cloud shows it.
+type Machine struct {
+	// ID is the cloud's own.
+	ID string
+	// ProviderID is what the cloud's controller manager puts on the Node.
+	ProviderID string
+	// Name is its name in the cloud: the key's, unless it was adopted or renamed.
+	Name string
+	// Tags holds at least the marks that the cloud shows on it.
+	Tags []string
+
+	State State
+	// Reason explains a state that is not Running, if there is more to say.
+	Reason string
+	// Refused is set on a Failed machine that never launched because the cloud had
+	// no capacity. The provisioner deletes it and tries the next strategy.
+	Refused bool
+
+	// Flavor is the name of its flavor.
+	Flavor    string
+	Capacity  Capacity
+	Zone      string
+	Addresses []Address
+}
+
+// Is reports whether m carries the marks of key.
+func (m Machine) Is(key billet.Key) bool {
+	return marksOf(key).on(m)
+}
+
+func (m Machine) clone() Machine {
+	m.Tags, m.Addresses = slices.Clone(m.Tags), slices.Clone(m.Addresses)
+	return m
+}
+
+// Status is what a call found or did. It is valid even if there is an error too.
+type Status struct {
+	// Machine has only State and Reason while there is none. State is empty if an
+	// error kept the call from finding out; keep what you last knew.
+	Machine
+	// Duplicates lists the provider IDs of other machines with the key's mark.
+	Duplicates []string
+	// RequeueAfter is when to call again, with jitter. It is 0 if there is nothing
+	// to wait for, or only a changed request can help.
+	RequeueAfter time.Duration
+}
