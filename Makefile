@@ -21,3 +21,5 @@ $(GOLANGCI_LINT): hack/tools/golangci-lint.mod
 
 $(CONTROLLER_GEN): hack/tools/controller-gen.mod
 	go build -modfile $< -o $@ sigs.k8s.io/controller-tools/cmd/controller-gen
+
+include $(wildcard hack/*.mk)

@@ -5,6 +5,8 @@ import (
 	"time"
 )
 
+const defaultDelay = 10 * time.Second
+
 // FaultKind is a way for a request to go wrong.
 type FaultKind string
 

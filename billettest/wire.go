@@ -92,7 +92,7 @@ func (w *Wire) Inject(faults ...Fault) {
 	defer w.mu.Unlock()
 	for _, f := range faults {
 		f.Times = cmp.Or(f.Times, 1)
-		f.Delay = cmp.Or(f.Delay, 10*time.Second)
+		f.Delay = cmp.Or(f.Delay, defaultDelay)
 		w.faults = append(w.faults, &f)
 	}
 }
