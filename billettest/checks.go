@@ -42,7 +42,7 @@ func checkLife[S any](ctx context.Context, b *bench[S]) error {
 		}
 	}
 	if _, err := b.driver.Get(ctx, m.ID); !errors.Is(err, billet.ErrNotFound) {
-		return fmt.Errorf("a deleted machine must read as not found, but the error is of kind %q", billet.KindOf(err))
+		return fmt.Errorf("a deleted machine must read as not found, but the error is of kind %q", string(billet.KindOf(err)))
 	}
 	return nil
 }
@@ -145,7 +145,7 @@ func checkFailedReads[S any](ctx context.Context, b *bench[S]) error {
 			right, err := calls[name]()
 			b.wire.Heal()
 			if kind := billet.KindOf(err); !right && (kind == "" || kind == billet.ErrNotFound || kind == billet.ErrNoCapacity) {
-				errs = append(errs, fmt.Errorf("%s, under fault %q %s, must fail with a kind that proves nothing, not %q", name, fault.Kind, fault.Body, kind))
+				errs = append(errs, fmt.Errorf("%s, under fault %q %s, must fail with a kind that proves nothing, not %q", name, fault.Kind, fault.Body, string(kind)))
 			}
 		}
 	}
@@ -169,7 +169,7 @@ func checkFailedCreate[S any](ctx context.Context, b *bench[S], fault Fault) err
 	case len(made) > 1:
 		return fmt.Errorf("it made %d machines; a create must never be sent twice", len(made))
 	case fault.Kind == Throttle && (kind != billet.ErrThrottled || billet.RetryAfter(failure) == 0 || took >= defaultDelay):
-		return fmt.Errorf("it must return at once as throttled, with the delay, but took %s and has kind %q", took, kind)
+		return fmt.Errorf("it must return at once as throttled, with the delay, but took %s and has kind %q", took, string(kind))
 	case failure == nil && len(made) == 0:
 		return errors.New("it reported success, but no machine carries the mark")
 	case failure == nil:
@@ -179,7 +179,7 @@ func checkFailedCreate[S any](ctx context.Context, b *bench[S], fault Fault) err
 	case kind == "":
 		return fmt.Errorf("its error has no kind: %w", failure)
 	case len(made) == 1 && kind != billet.ErrOutcomeUnknown:
-		return fmt.Errorf("it made a machine, but reported %q, which promises that it did not", kind)
+		return fmt.Errorf("it made a machine, but reported %q, which promises that it did not", string(kind))
 	case strings.Contains(failure.Error(), secret):
 		return errors.New("its error holds the user data")
 	}

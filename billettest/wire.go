@@ -84,6 +84,8 @@ func NewWire(cloud http.Handler, opts *WireOptions) *Wire {
 	return w
 }
 
+var _ interface{ wire() *Wire } = (*Wire)(nil) // embedding it is what makes a Simulator
+
 func (w *Wire) wire() *Wire { return w }
 
 // Inject adds faults. A request suffers the first that applies to it.

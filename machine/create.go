@@ -44,7 +44,7 @@ func (j *job[S]) create(ctx context.Context, req Request[S]) (Status, error) {
 			return j.accept(ctx, m)
 		case errors.Is(err, billet.ErrOutcomeUnknown):
 			return waiting(Pending, "", 0), err
-		case errors.Is(err, billet.ErrNoCapacity):
+		case billet.KindOf(err) == billet.ErrNoCapacity:
 			next.Selector = j.selector.Refuse(j.key, selection.Target, next.Selector)
 		case errors.Is(err, ErrFlavorGone) && !remade:
 			remade = true

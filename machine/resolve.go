@@ -60,7 +60,7 @@ func (j *job[S]) resend(ctx context.Context, req Request[S]) (Status, error) {
 	// This create made nothing, but the first still may have. Even a refusal does
 	// not close the attempt: the machine in the way may be ours.
 	first.Attempt = j.entry.Attempt
-	first.Contested = errors.Is(err, billet.ErrNoCapacity)
+	first.Contested = billet.KindOf(err) == billet.ErrNoCapacity
 	if saveErr := j.save(ctx, first); saveErr != nil {
 		return pending, saveErr
 	}

@@ -13,7 +13,11 @@ const (
 	whyTooFew   = "short of free slots"
 	whyRefused  = "refused by the cloud"
 	whyUnknown  = "not found"
+	whyGarbled  = "unreadable"
 )
+
+// anywhere is Metal's word for no preference of region or zone.
+const anywhere = "any"
 
 // slot is a number of slots in one offer of a reservation.
 type slot struct {
@@ -68,6 +72,9 @@ func (d Demand) suitable(r *Reservation) (offers []Offer, why string) {
 	if r.Unusable != "" {
 		return nil, r.Unusable
 	}
+	if r.Unreadable {
+		return nil, whyGarbled
+	}
 	why = "empty"
 	for _, o := range r.Offers {
 		if mismatch := d.mismatch(o); mismatch != "" {
@@ -83,18 +90,22 @@ func (d Demand) suitable(r *Reservation) (offers []Offer, why string) {
 }
 
 func (d Demand) mismatch(o Offer) string {
-	inZone := func(zone string) bool { return strings.EqualFold(zone, o.Zone) }
+	inZone := func(zone string) bool { return within(o.Zone, zone) }
 	switch {
 	case o.Flavor != "" && !strings.EqualFold(o.Flavor, d.Flavor):
 		return "for flavor " + o.Flavor
 	case o.Size != nil && !o.Size.covers(d.Size):
 		return "for another size"
-	case d.Region != "" && o.Region != "" && !strings.EqualFold(d.Region, o.Region):
+	case !within(o.Region, d.Region):
 		return "in " + o.Region
-	case len(d.Zones) > 0 && o.Zone != "" && !slices.ContainsFunc(d.Zones, inZone):
+	case len(d.Zones) > 0 && !slices.ContainsFunc(d.Zones, inZone):
 		return "in " + o.Zone
 	}
 	return ""
+}
+
+func within(place, wanted string) bool {
+	return place == "" || wanted == "" || strings.EqualFold(wanted, anywhere) || strings.EqualFold(wanted, place)
 }
 
 // take finds n slots in one of offers.

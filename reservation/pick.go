@@ -18,6 +18,8 @@ type choice struct {
 	claimed bool
 	// soon is set if one is about to be free.
 	soon bool
+	// unsure is set if one could not be read.
+	unsure bool
 	// why explains a miss.
 	why string
 }
@@ -65,7 +67,8 @@ func (s *Selector) pick(req Request, retryBefore time.Time) choice {
 		i++
 	}
 	if !miss.claimed {
-		miss.why, miss.soon = list.explain(skipped), len(list.passed[whyFreeSoon]) > 0
+		miss.why = list.explain(skipped)
+		miss.soon, miss.unsure = len(list.passed[whyFreeSoon]) > 0, len(list.passed[whyGarbled]) > 0
 	}
 	return miss
 }

@@ -171,6 +171,9 @@ func (s *Selector) reserve(ctx context.Context, req Request, asked time.Time, fa
 	if c.claimed {
 		return c, &billet.Error{Kind: billet.ErrUnavailable, Message: ErrClaimed.Error(), RetryAfter: s.lifetime / 15, Err: ErrClaimed}
 	}
+	if c.unsure && fallback {
+		return c, &billet.Error{Kind: billet.ErrUnavailable, Message: "cannot tell whether to fall back: " + c.why, RetryAfter: s.lifetime}
+	}
 	return c, nil
 }
 

@@ -83,9 +83,9 @@ func explain(passed map[string][]string) string {
 	if len(passed) == 0 {
 		return "there are no reservations"
 	}
-	// Reasons that time can cure come first.
+	// Reasons that a person or time can cure come first.
 	rank := func(why string) int {
-		return -slices.Index([]string{whyUnknown, whyRefused, whyTooFew, whyTaken, whyFreeSoon}, why)
+		return -slices.Index([]string{whyUnknown, whyRefused, whyTooFew, whyTaken, whyFreeSoon, whyGarbled}, why)
 	}
 	reasons := slices.SortedFunc(maps.Keys(passed), func(a, b string) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))

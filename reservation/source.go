@@ -30,6 +30,9 @@ type Reservation struct {
 	Exclusive bool
 	// Unusable, if set, says why nothing can be made on it, as in "expired".
 	Unusable string
+	// Unreadable is set if the cloud's description of it made no sense. It is not
+	// used, but it may be free, so those who could use it do not fall back.
+	Unreadable bool
 }
 
 // Offer is a number of slots for one kind of machine in one place.
@@ -63,9 +66,9 @@ type Demand struct {
 	Flavor string
 	// Size is that flavor's size. Only offers that have their own look at it.
 	Size Size
-	// Region, if set, is where it has to be.
+	// Region, unless it is empty or "any", is where it has to be.
 	Region string
-	// Zones, if set, are the zones in any one of which it may be.
+	// Zones, unless it is empty or holds "any", are the zones in one of which it has to be.
 	Zones []string
 	// Slots is for a pool: how many slots it needs in each zone, all of one
 	// reservation. The zone "" stands for capacity that has none. If it is empty,

@@ -25,7 +25,8 @@ const (
 )
 
 var (
-	errTooLarge = fmt.Errorf("the reply is larger than %d MiB", MaxReplyBytes>>20)
+	// ErrTooLarge is what reading a reply past [MaxReplyBytes] returns.
+	ErrTooLarge = fmt.Errorf("the reply is larger than %d MiB", MaxReplyBytes>>20)
 	errRedirect = errors.New("refused a redirect to another host")
 )
 
@@ -90,7 +91,7 @@ type boundedBody struct {
 func (b *boundedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if b.left -= n; b.left < 0 {
-		return 0, errTooLarge
+		return 0, ErrTooLarge
 	}
 	return n, err
 }

@@ -110,8 +110,8 @@ func noReply(err error) string {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return "cancelled"
-	case errors.Is(err, errTooLarge):
-		return errTooLarge.Error()
+	case errors.Is(err, ErrTooLarge):
+		return ErrTooLarge.Error()
 	case errors.Is(err, errRedirect):
 		return errRedirect.Error()
 	case errors.As(err, &dns):
@@ -141,4 +141,14 @@ func retryAfter(h http.Header) time.Duration {
 		return defaultThrottle
 	}
 	return min(d, maxThrottle)
+}
+
+// HookError wraps an error from a caller's hook, which ran before anything was
+// sent. Whatever its own kind, it must not pass for the cloud's answer.
+func HookError(err error) error {
+	kind := billet.KindOf(err)
+	if kind == "" || kind == billet.ErrNoCapacity || kind == billet.ErrOutcomeUnknown {
+		kind = billet.ErrUnavailable
+	}
+	return &billet.Error{Kind: kind, Message: "the hook stopped the request: " + err.Error(), RetryAfter: billet.RetryAfter(err), Err: err}
 }
