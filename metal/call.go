@@ -1,0 +1,135 @@
+package metal
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/apicall"
+)
+
+// perPage is the most that the API's schema allows. It may send fewer.
+const perPage = 1000
+
+var errShape = errors.New("the reply lacks what was asked for")
+
+// call is one request through the SDK.
+type call struct {
+	// op is the metric label. With object, it opens error messages.
+	op, object string
+	write      bool
+	send       func() (*http.Response, error)
+	// read takes the body of a successful reply. It may be nil.
+	read func(body []byte) error
+	// kind may name a failure better than its status does. The message is in lower case.
+	kind func(status int, message string) billet.Kind
+	// secret is kept out of messages, should the cloud echo it.
+	secret string
+}
+
+// response drops the SDK's model, which cannot be relied on.
+func response[T any](_ T, resp *http.Response, err error) (*http.Response, error) {
+	return resp, err
+}
+
+func (c *Cloud) do(ctx context.Context, call call) error {
+	return c.gate.Call(ctx, call.op, func() error {
+		resp, err := call.send()
+		failure := apicall.Failure{Action: strings.TrimSpace(call.op + " " + call.object), Write: call.write, Err: err}
+		if resp == nil || errors.Is(err, apicall.ErrTooLarge) {
+			return failure.Error()
+		}
+		// The SDK has read the body into memory, so neither of these can fail.
+		body, _ := io.ReadAll(resp.Body)
+		_ = resp.Body.Close()
+
+		failure.Status, failure.Header = resp.StatusCode, resp.Header
+		if resp.StatusCode/100 == 2 {
+			if call.read == nil {
+				return nil
+			}
+			readErr := call.read(body)
+			if readErr == nil {
+				return nil
+			}
+			failure.Err = cmp.Or(err, readErr)
+			return failure.Error()
+		}
+
+		failure.Message = errorMessage(body, call.secret)
+		e := failure.Error()
+		if call.kind != nil {
+			e.Kind = cmp.Or(call.kind(resp.StatusCode, strings.ToLower(failure.Message)), e.Kind)
+		}
+		return e
+	})
+}
+
+// errorMessage reads either form of error body. The SDK drops the text of a 429
+// or 503, and the text is all that tells "none free" from an outage.
+func errorMessage(body []byte, secret string) string {
+	var reply struct {
+		Errors []string `json:"errors"`
+		Error  string   `json:"error"`
+	}
+	_ = json.Unmarshal(body, &reply) // HTML from a proxy gives no message
+	message := strings.Join(reply.Errors, "; ")
+	message = cmp.Or(message, reply.Error)
+	if secret = strings.TrimSpace(secret); secret != "" {
+		message = strings.ReplaceAll(message, secret, "[user data]")
+	}
+	return message
+}
+
+// page is one page of a listing. Items stay raw, so that one bad item is only that.
+type page struct {
+	Devices      []json.RawMessage `json:"devices"`
+	Reservations []json.RawMessage `json:"hardware_reservations"`
+	Meta         *struct {
+		Current int32  `json:"current_page"`
+		Last    *int32 `json:"last_page"`
+	} `json:"meta"`
+}
+
+// listing reads the pages of one collection.
+type listing struct {
+	op   string
+	send func(page int32) (*http.Response, error)
+	// take is given each page, and fails if it cannot be used.
+	take func(page) error
+}
+
+// readPage reads page n, and reports whether it is the last. A page that does not
+// say is unreadable: stopping there could pass a part for the whole.
+func (c *Cloud) readPage(ctx context.Context, l listing, n int32) (last bool, err error) {
+	err = c.do(ctx, call{
+		op:   l.op,
+		send: func() (*http.Response, error) { return l.send(n) },
+		read: func(body []byte) error {
+			var p page
+			if err := json.Unmarshal(body, &p); err != nil {
+				return err
+			}
+			if p.Meta == nil || p.Meta.Last == nil || p.Meta.Current != n {
+				return errShape
+			}
+			last = n >= *p.Meta.Last
+			return l.take(p)
+		},
+	})
+	return last, err
+}
+
+func (c *Cloud) readPages(ctx context.Context, l listing) (pages int, err error) {
+	for n := int32(1); n <= apicall.MaxPages; n++ {
+		if last, err := c.readPage(ctx, l, n); last || err != nil {
+			return int(n), err
+		}
+	}
+	return apicall.MaxPages, apicall.TooManyPages(l.op)
+}

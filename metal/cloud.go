@@ -1,0 +1,101 @@
+package metal
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/equinix/equinix-sdk-go/services/metalv1"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/apicall"
+	"github.com/billet-go/billet/internal/cache"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/reservation"
+)
+
+// Request asks for one device.
+type Request = machine.Request[Settings]
+
+// Options adjusts a [Cloud]. The zero value, or nil, gives the defaults.
+type Options struct {
+	// BeforeCreate may change the SDK's request for a device, to set what
+	// [Settings] lacks. The marks, plan, reservation and spot flag are put back
+	// afterwards. An error stops the create.
+	BeforeCreate func(ctx context.Context, key billet.Key, input *metalv1.DeviceCreateInMetroInput) error
+}
+
+// Cloud is one Metal project, reached with one credential. It is a
+// [machine.Driver], and is safe for concurrent use.
+type Cloud struct {
+	api     *metalv1.APIClient
+	project string
+	opts    Options
+	gate    apicall.Gate
+	sshKeys cache.Memo[struct{}, []sshKey]
+}
+
+var _ interface {
+	machine.Driver[Settings]
+	machine.Preparer[Settings]
+	machine.Adopter
+	machine.HolderReader
+} = (*Cloud)(nil)
+
+// New returns a Cloud for a project. It makes no request.
+//
+// It works on a copy of the client's configuration, with Debug off, since that
+// logs user data and root passwords. The copy has a timeout, and refuses redirects
+// to another host. If the client's transport retries, it must not replay a POST.
+func New(client *metalv1.APIClient, projectID string, opts *Options) (*Cloud, error) {
+	var errs field.Errors
+	if client == nil || client.GetConfig() == nil {
+		errs.Add("client", "is required")
+	}
+	if projectID == "" {
+		errs.Add("projectID", "is required")
+	}
+	if err := errs.Err(); err != nil {
+		return nil, err
+	}
+	config := *client.GetConfig()
+	config.Debug = false
+	config.HTTPClient = apicall.Guard(config.HTTPClient)
+	c := &Cloud{api: metalv1.NewAPIClient(&config), project: projectID, gate: apicall.Gate{Cloud: "metal"}}
+	if opts != nil {
+		c.opts = *opts
+	}
+	return c, nil
+}
+
+// ClientOptions adjusts [NewClient]. The zero value, or nil, gives the defaults.
+type ClientOptions struct {
+	// URL replaces https://api.equinix.com/metal/v1.
+	URL string
+	// HTTPClient sends the requests.
+	HTTPClient *http.Client
+}
+
+// NewClient returns an SDK client that signs in with an API token. It has a
+// timeout, and refuses redirects to another host.
+func NewClient(token string, opts *ClientOptions) *metalv1.APIClient {
+	if opts == nil {
+		opts = &ClientOptions{}
+	}
+	config := metalv1.NewConfiguration()
+	config.AddDefaultHeader("X-Auth-Token", strings.TrimSpace(token)) // a Secret often ends in a newline
+	config.HTTPClient = apicall.Guard(opts.HTTPClient)
+	if opts.URL != "" {
+		config.Servers[0].URL = strings.TrimSuffix(opts.URL, "/")
+	}
+	return metalv1.NewAPIClient(config)
+}
+
+// Flavors returns the project's plans. A plan's ID and name are both its slug,
+// and its vCPUs are physical cores.
+func (c *Cloud) Flavors() flavor.Catalog { return plans{c} }
+
+// Reservations returns the project's hardware reservations.
+func (c *Cloud) Reservations() reservation.Source { return reservations{c} }

@@ -1,0 +1,120 @@
+package metal
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/equinix/equinix-sdk-go/services/metalv1"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
+)
+
+// providerID also takes the prefix from before Packet became Equinix Metal.
+var providerID = regexp.MustCompile(`^(?:equinixmetal|packet)://([0-9a-fA-F][0-9a-fA-F-]*)$`)
+
+// goneAs403 recognises what Metal says of a device that failed to provision and
+// was removed. It says the same of one that the credential may not see, which is
+// why the provisioner also lists by the mark before it calls a machine gone.
+func goneAs403(status int, message string) billet.Kind {
+	if status == http.StatusForbidden && strings.Contains(message, "not authorized to view this device") {
+		return billet.ErrNotFound
+	}
+	return ""
+}
+
+// Get implements [machine.Driver].
+func (c *Cloud) Get(ctx context.Context, id string) (machine.Machine, error) {
+	var d device
+	err := c.do(ctx, call{
+		op: "get device", object: id, kind: goneAs403,
+		send: func() (*http.Response, error) {
+			return response(c.api.DevicesApi.FindDeviceById(ctx, id).Include(deviceDetail()).Execute())
+		},
+		read: func(body []byte) (err error) {
+			d, err = decodeDevice(body)
+			return err
+		},
+	})
+	if err != nil {
+		return machine.Machine{}, err
+	}
+	if project := d.Project.id(); d.gone() || project != "" && !strings.EqualFold(project, c.project) {
+		return machine.Machine{}, billet.Errorf(billet.ErrNotFound, "device %s is not in project %s", id, c.project)
+	}
+	return d.machine(), nil
+}
+
+// Find implements [machine.Driver].
+func (c *Cloud) Find(ctx context.Context, mark string) (found []machine.Machine, pages int, err error) {
+	req := c.api.DevicesApi.FindProjectDevices(ctx, c.project).Tag(mark).Include(deviceDetail()).PerPage(perPage)
+	pages, err = c.readPages(ctx, listing{
+		op:   "list devices",
+		send: func(n int32) (*http.Response, error) { return response(req.Page(n).Execute()) },
+		take: func(p page) error {
+			if p.Devices == nil {
+				return errShape
+			}
+			for _, item := range p.Devices {
+				d, err := decodeDevice(item)
+				if err != nil {
+					return err
+				}
+				if !d.gone() {
+					found = append(found, d.machine())
+				}
+			}
+			return nil
+		},
+	})
+	return found, pages, err
+}
+
+// Delete implements [machine.Driver]. A locked device is [billet.ErrConflict]:
+// somebody locked it to prevent exactly this, so billet never unlocks it.
+func (c *Cloud) Delete(ctx context.Context, m machine.Machine) error {
+	err := c.do(ctx, call{
+		op: "delete device", object: m.ID, write: true,
+		send: c.api.DevicesApi.DeleteDevice(ctx, m.ID).Execute,
+		kind: func(status int, message string) billet.Kind {
+			if status == http.StatusUnprocessableEntity || status == http.StatusForbidden && strings.Contains(message, "locked") {
+				return billet.ErrConflict
+			}
+			return goneAs403(status, message)
+		},
+	})
+	if billet.KindOf(err) == billet.ErrNotFound {
+		return nil
+	}
+	return err
+}
+
+// ParseProviderID implements [machine.Adopter].
+func (c *Cloud) ParseProviderID(id string) (string, error) {
+	m := providerID.FindStringSubmatch(id)
+	if m == nil {
+		return "", &billet.FieldError{Reason: "must be " + providerIDPrefix + " and a device's ID, not " + field.Quote(id)}
+	}
+	return strings.ToLower(m[1]), nil
+}
+
+// Mark implements [machine.Adopter]. Metal replaces a device's tags as a whole,
+// so one that is added at the same moment can be lost.
+func (c *Cloud) Mark(ctx context.Context, m machine.Machine, marks []string) error {
+	input := metalv1.DeviceUpdateInput{Tags: withMarks(m.Tags, marks)}
+	return c.do(ctx, call{
+		op: "update device", object: m.ID, write: true, kind: goneAs403,
+		send: func() (*http.Response, error) {
+			return response(c.api.DevicesApi.UpdateDevice(ctx, m.ID).DeviceUpdateInput(input).Execute())
+		},
+	})
+}
+
+// withMarks returns tags with exactly these marks, in a new slice.
+func withMarks(tags, marks []string) []string {
+	return append(slices.DeleteFunc(slices.Clone(tags), billet.IsMark), marks...)
+}

@@ -1,0 +1,178 @@
+package metal
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/reservation"
+)
+
+// Keep the markers below in step with these.
+const (
+	maxListItems = 100
+	maxTagBytes  = 255
+	maxKeyBytes  = 16384
+)
+
+const customIPXE = "custom_ipxe"
+
+var price = regexp.MustCompile(`^[0-9]{1,6}(\.[0-9]{1,4})?$`)
+
+// BillingCycle is how often a device is billed.
+//
+// +kubebuilder:validation:Enum=hourly;daily;monthly;yearly
+type BillingCycle string
+
+// The billing cycles.
+const (
+	Hourly  BillingCycle = "hourly"
+	Daily   BillingCycle = "daily"
+	Monthly BillingCycle = "monthly"
+	Yearly  BillingCycle = "yearly"
+)
+
+// Settings is what a device needs beside its plan, capacity and location.
+//
+// +kubebuilder:object:generate=true
+type Settings struct {
+	// OS is the slug of the operating system, such as "ubuntu_24_04". It may be
+	// left out if ipxeScriptURL is set.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	OS string `json:"os,omitempty"`
+
+	// BillingCycle is hourly by default.
+	// +optional
+	BillingCycle BillingCycle `json:"billingCycle,omitempty"`
+
+	// SSHKeys may log in. Each is a public key, or the ID or label of one of the
+	// project's keys. With none, Metal adds every key of the project and its members.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=16384
+	SSHKeys []string `json:"sshKeys,omitempty"`
+
+	// Tags go on the device, beside billet's marks.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=255
+	Tags []string `json:"tags,omitempty"`
+
+	// IPXEScriptURL is a script to boot from. The OS is then "custom_ipxe".
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	IPXEScriptURL string `json:"ipxeScriptURL,omitempty"`
+
+	// AlwaysPXE boots from the network every time, not only the first.
+	// +optional
+	AlwaysPXE bool `json:"alwaysPXE,omitempty"`
+
+	// SpotPriceMax is the most to pay for spot capacity, in dollars an hour, such as
+	// "0.75". It is required if, and only if, the strategy has "spot".
+	// +optional
+	// +kubebuilder:validation:MaxLength=11
+	SpotPriceMax string `json:"spotPriceMax,omitempty"`
+}
+
+// Validate reports every field of s that is wrong, without asking the cloud.
+func (s Settings) Validate() error {
+	var errs field.Errors
+	if s.OS == "" && s.IPXEScriptURL == "" {
+		errs.Add("os", "is required")
+	}
+	if !slices.Contains([]BillingCycle{"", Hourly, Daily, Monthly, Yearly}, s.BillingCycle) {
+		errs.Add("billingCycle", `must be "hourly", "daily", "monthly" or "yearly", not %s`, field.Quote(string(s.BillingCycle)))
+	}
+	checkList(&errs, "sshKeys", s.SSHKeys, maxKeyBytes, "is a private key; give the public one",
+		func(key string) bool { return strings.Contains(key, "PRIVATE KEY") })
+	checkList(&errs, "tags", s.Tags, maxTagBytes, "looks like one of billet's marks", billet.IsMark)
+	if s.IPXEScriptURL != "" {
+		// The URL may hold a token, so it is not quoted.
+		if u, err := url.Parse(s.IPXEScriptURL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			errs.Add("ipxeScriptURL", "must be an http or https URL")
+		}
+		if s.os() != customIPXE {
+			errs.Add("os", "must be %q or empty when ipxeScriptURL is set", customIPXE)
+		}
+	}
+	if s.SpotPriceMax != "" && (!price.MatchString(s.SpotPriceMax) || s.spotPrice() == 0) {
+		errs.Add("spotPriceMax", `must be a price above 0 such as "0.75", not %s`, field.Quote(s.SpotPriceMax))
+	}
+	return errs.Err()
+}
+
+// ValidateUpdate reports every field in which s differs from old. billet never
+// changes a device that exists.
+func (s Settings) ValidateUpdate(old Settings) error {
+	var errs field.Errors
+	immutable := func(path string, same bool) {
+		if !same {
+			errs.Add(path, "is immutable")
+		}
+	}
+	immutable("os", s.OS == old.OS)
+	immutable("billingCycle", s.BillingCycle == old.BillingCycle)
+	immutable("sshKeys", slices.Equal(s.SSHKeys, old.SSHKeys))
+	immutable("tags", slices.Equal(s.Tags, old.Tags))
+	immutable("ipxeScriptURL", s.IPXEScriptURL == old.IPXEScriptURL)
+	immutable("alwaysPXE", s.AlwaysPXE == old.AlwaysPXE)
+	immutable("spotPriceMax", s.SpotPriceMax == old.SpotPriceMax)
+	return errs.Err()
+}
+
+func checkList(errs *field.Errors, path string, items []string, maxBytes int, problem string, has func(string) bool) {
+	if len(items) > maxListItems {
+		errs.Add(path, "has %d items; the limit is %d", len(items), maxListItems)
+		return
+	}
+	for i, item := range items {
+		switch {
+		case strings.TrimSpace(item) == "":
+			errs.Add(field.Index(path, i), "is empty")
+		case len(item) > maxBytes:
+			errs.Add(field.Index(path, i), "is %d bytes long; the limit is %d", len(item), maxBytes)
+		case has(item):
+			errs.Add(field.Index(path, i), "%s", problem)
+		}
+	}
+}
+
+func (s Settings) os() string {
+	return cmp.Or(s.OS, customIPXE)
+}
+
+func (s Settings) spotPrice() float32 {
+	dollars, _ := strconv.ParseFloat(s.SpotPriceMax, 32) // 0 if it is invalid
+	return float32(dollars)
+}
+
+// Validate implements [machine.Driver]. It makes no request, and needs nothing of c.
+func (c *Cloud) Validate(req Request) error {
+	var errs field.Errors
+	errs.Nest("settings", req.Settings.Validate())
+	order := req.Spec.Capacity.Order()
+	switch spot, bid := slices.Contains(order, reservation.Spot), req.Settings.SpotPriceMax != ""; {
+	case spot && !bid:
+		errs.Add("settings.spotPriceMax", `is required, since the strategy has "spot"`)
+	case bid && !spot:
+		errs.Add("settings.spotPriceMax", `would never be used, since the strategy lacks "spot"`)
+	}
+	// A reservation brings its own place. Anything else needs a metro.
+	if !slices.Equal(order, []reservation.Strategy{reservation.Reserved}) {
+		_, err := metroFor(req.Spec.Location)
+		errs.Nest("spec.location", err)
+	}
+	if !utf8.Valid(req.UserData) {
+		errs.Add("userData", "must be UTF-8 text on Metal, so it cannot be compressed")
+	}
+	return errs.Err()
+}
