@@ -99,6 +99,7 @@ linters:
               desc: examples and the provider use only what any importer can
   exclusions:
     generated: strict
+    presets: [std-error-handling]
     rules:
       - path: (_test\.go$|^examples/|^capi/|^hack/|^billettest/)
         linters: [forbidigo]
