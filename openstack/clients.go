@@ -1,0 +1,106 @@
+package openstack
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+	"github.com/gophercloud/gophercloud/v2/openstack/utils"
+
+	"github.com/billet-go/billet/internal/apicall"
+	"github.com/billet-go/billet/internal/field"
+)
+
+// Clients are the SDK clients of one credential, logged in to one project.
+//
+// billet uses their endpoints, transport, token and re-authentication. It ignores
+// their microversion, and their retry functions, which could send a create twice.
+type Clients struct {
+	// Compute is Nova. It is required.
+	Compute *gophercloud.ServiceClient
+	// Image is Glance. Without it, images must be given by ID.
+	Image *gophercloud.ServiceClient
+	// Network is Neutron. Without it, networks and security groups must be given by
+	// ID, and there are no subnets or allowed address pairs.
+	Network *gophercloud.ServiceClient
+	// Reservation is Blazar. Without it there is no "reserved" strategy.
+	Reservation *gophercloud.ServiceClient
+
+	// ProjectID is needed only if the clients did not log in through gophercloud.
+	ProjectID string
+	// Region is the region of the endpoints. A spec may name this region or none.
+	Region string
+}
+
+// SameCloud reports whether c and other logged in at the same Keystone and use the
+// same Nova, under the same URLs. Check it before lending a flavor admin to a
+// tenant whose credential somebody else wrote.
+func (c Clients) SameCloud(other Clients) bool {
+	a, b := c.Compute, other.Compute
+	if a == nil || b == nil || a.ProviderClient == nil || b.ProviderClient == nil {
+		return false
+	}
+	return sameService(a.IdentityBase, b.IdentityBase) && sameService(a.Endpoint, b.Endpoint)
+}
+
+// sameService compares endpoints without their version and project.
+func sameService(a, b string) bool {
+	root := func(endpoint string) *url.URL {
+		base, _ := utils.BaseEndpoint(endpoint) // what fails to parse has no host
+		u, _ := url.Parse(strings.TrimSuffix(base, "/"))
+		return u
+	}
+	x, y := root(a), root(b)
+	return x != nil && y != nil && x.Host != "" && apicall.SameHost(x, y) && x.Path == y.Path
+}
+
+func (c Clients) validate() error {
+	var errs field.Errors
+	check := func(path string, client *gophercloud.ServiceClient) {
+		if client != nil && client.ProviderClient == nil {
+			errs.Add(path, "has no provider client")
+		}
+	}
+	check("compute", c.Compute)
+	check("image", c.Image)
+	check("network", c.Network)
+	check("reservation", c.Reservation)
+	switch {
+	case c.Compute == nil:
+		errs.Add("compute", "is required")
+	case c.Compute.ProviderClient == nil:
+	case c.project() == "":
+		errs.Add("projectID", "is required, since the compute client's token names no project")
+	case c.ProjectID != "" && c.ProjectID != c.project():
+		errs.Add("projectID", "is %s, but the compute client is logged in to project %s", field.Quote(c.ProjectID), c.project())
+	}
+	return errs.Err()
+}
+
+// token is what Keystone said at login, in either of gophercloud's forms.
+type token interface {
+	ExtractProject() (*tokens.Project, error)
+	ExtractRoles() ([]tokens.Role, error)
+	ExtractServiceCatalog() (*tokens.ServiceCatalog, error)
+}
+
+func (c Clients) project() string {
+	if t, ok := c.Compute.GetAuthResult().(token); ok {
+		if project, err := t.ExtractProject(); err == nil && project != nil {
+			return project.ID
+		}
+	}
+	return c.ProjectID
+}
+
+// isAdmin reports whether the login has the role that Nova shows all flavors to.
+func (c Clients) isAdmin() bool {
+	t, ok := c.Compute.GetAuthResult().(token)
+	if !ok {
+		return false
+	}
+	roles, err := t.ExtractRoles()
+	return err == nil && slices.ContainsFunc(roles, func(r tokens.Role) bool { return strings.EqualFold(r.Name, "admin") })
+}

@@ -1,0 +1,135 @@
+package openstack
+
+import (
+	"context"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/apicall"
+	"github.com/billet-go/billet/internal/cache"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/reservation"
+)
+
+const cloudName = "openstack"
+
+// Request asks for one server.
+type Request = machine.Request[Settings]
+
+// Options adjusts a [Cloud]. The zero value, or nil, gives the defaults.
+type Options struct {
+	// FlavorAdmin is a compute client that may manage flavors. It can be the
+	// tenant's own. It is used only to read, create and delete flavors, to give the
+	// tenant's project access to them, and to ask whether a server uses one.
+	FlavorAdmin *gophercloud.ServiceClient
+
+	// Allow is the operator's say on what a flavor may hold beyond the tenant's own
+	// affairs. If it is nil, every [Privilege] is refused.
+	Allow func(Privilege) bool
+
+	// BeforeCreateFlavor may set what a spec cannot, which is RxTxFactor, or refuse
+	// the flavor with an error. Any other change is an error.
+	BeforeCreateFlavor func(ctx context.Context, b flavor.Blueprint, opts *flavors.CreateOpts) error
+
+	// BeforeCreateServer may add to the request for a server, or refuse it with an
+	// error. It is an error to change the marks, flavor, zone, reservation or number
+	// of servers. The user data is already in base64.
+	BeforeCreateServer func(ctx context.Context, key billet.Key, opts *servers.CreateOpts, hints *servers.SchedulerHintOpts) error
+
+	// RegionalProviderIDs puts the region into provider IDs, as the OpenStack cloud
+	// controller does when it runs with OS_CCM_REGIONAL=true.
+	RegionalProviderIDs bool
+}
+
+// Cloud is one project of an OpenStack. It is a [machine.Driver], and safe for
+// concurrent use. Keep one for each credential.
+type Cloud struct {
+	project, region string
+	providerPrefix  string
+	hook            func(context.Context, billet.Key, *servers.CreateOpts, *servers.SchedulerHintOpts) error
+
+	nova *nova
+	// The other services are nil where there is no client.
+	glance, neutron *service
+	blazar          *blazar
+	catalog         *catalog
+	creator         *creator
+
+	lookups cache.Memo[reference, resource]
+	groups  cache.Locks[billet.Key]
+}
+
+var (
+	_ machine.Driver[Settings]   = (*Cloud)(nil)
+	_ machine.Preparer[Settings] = (*Cloud)(nil)
+	_ machine.Cleaner            = (*Cloud)(nil)
+	_ machine.Adopter            = (*Cloud)(nil)
+)
+
+// New returns the Cloud that clients lead to. It makes no request, and never
+// changes the clients.
+func New(clients Clients, opts *Options) (*Cloud, error) {
+	var o Options
+	if opts != nil {
+		o = *opts
+	}
+	var errs field.Errors
+	errs.Nest("clients", clients.validate())
+	if o.FlavorAdmin != nil && o.FlavorAdmin.ProviderClient == nil {
+		errs.Add("options.flavorAdmin", "has no provider client")
+	}
+	if o.RegionalProviderIDs && clients.Region == "" {
+		errs.Add("clients.region", "is required for regional provider IDs")
+	}
+	if err := errs.Err(); err != nil {
+		return nil, err
+	}
+
+	gate := &apicall.Gate{Cloud: cloudName}
+	c := &Cloud{
+		project: clients.project(), region: clients.Region, providerPrefix: providerScheme + "/", hook: o.BeforeCreateServer,
+		nova:   &nova{service: newCompute(clients.Compute, gate)},
+		glance: newService(clients.Image, gate), neutron: newService(clients.Network, gate),
+	}
+	if o.RegionalProviderIDs {
+		c.providerPrefix = providerScheme + c.region + "/"
+	}
+	c.catalog = &catalog{nova: c.nova, project: c.project}
+	if clients.Reservation != nil {
+		c.blazar = &blazar{service: newService(clients.Reservation, gate), catalog: c.catalog}
+	}
+	if o.FlavorAdmin != nil {
+		if o.FlavorAdmin.ProviderClient != clients.Compute.ProviderClient {
+			gate = &apicall.Gate{Cloud: cloudName}
+		}
+		c.creator = &creator{
+			catalog: c.catalog, admin: newCompute(o.FlavorAdmin, gate),
+			allow: o.Allow, hook: o.BeforeCreateFlavor, seesHidden: clients.isAdmin(),
+		}
+	}
+	return c, nil
+}
+
+// Flavors returns the flavors that the project can boot with. The catalog is a
+// [flavor.Getter] and a [flavor.Advisor], and with a flavor admin also a
+// [flavor.Creator].
+func (c *Cloud) Flavors() flavor.Catalog {
+	if c.creator != nil {
+		return c.creator
+	}
+	return c.catalog
+}
+
+// Reservations returns the project's Blazar reservations, or nil if there is no
+// client for them.
+func (c *Cloud) Reservations() reservation.Source {
+	if c.blazar == nil {
+		return nil
+	}
+	return c.blazar
+}

@@ -1,0 +1,205 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/reservation"
+)
+
+// reservationHint is the scheduler hint that names a host reservation.
+const reservationHint = "reservation"
+
+// boot is the request for one server.
+type boot struct {
+	machine.Launch[Settings]
+	opts  servers.CreateOpts
+	hints servers.SchedulerHintOpts
+	// flavorName is that of the flavor in opts, which may be a reservation's own.
+	flavorName string
+}
+
+// Create boots one server, after making the ports that Nova cannot make itself.
+// Nova finds out only later whether it has room: see [machine.Machine.Refused].
+func (c *Cloud) Create(ctx context.Context, launch machine.Launch[Settings]) (machine.Machine, error) {
+	p, err := c.plan(ctx, launch.Settings)
+	if err != nil {
+		return machine.Machine{}, err
+	}
+	b := newBoot(launch, p)
+	if err := c.aim(ctx, b); err != nil {
+		return machine.Machine{}, err
+	}
+	var m machine.Machine
+	networks, ports, err := c.attach(ctx, launch.Key, p)
+	if err == nil {
+		b.opts.Networks = networks
+		m, err = c.boot(ctx, b, p.microversion)
+	}
+	if err == nil || errors.Is(err, billet.ErrOutcomeUnknown) {
+		return m, err
+	}
+	if errors.Is(err, billet.ErrInvalid) || errors.Is(err, billet.ErrNotFound) {
+		for _, ref := range p.used { // one may have been replaced under its name
+			c.lookups.Forget(ref)
+		}
+	}
+	_ = c.deletePorts(ctx, ports) // the next Create, or Clean, removes what this leaves
+	return m, err
+}
+
+func newBoot(launch machine.Launch[Settings], p plan) *boot {
+	s := launch.Settings
+	b := &boot{
+		Launch: launch, flavorName: launch.Flavor.Name,
+		opts: servers.CreateOpts{
+			Name: launch.Key.Name, ImageRef: p.image, FlavorRef: launch.Flavor.ID,
+			Tags: slices.Concat(launch.Marks, s.Tags), Metadata: map[string]string{},
+		},
+		hints: servers.SchedulerHintOpts{Group: strings.ToLower(s.ServerGroupID), AdditionalProperties: map[string]any{}},
+	}
+	for key, value := range s.Metadata {
+		b.opts.Metadata[key] = string(value)
+	}
+	if zones := launch.Location.Zones; len(zones) > 0 {
+		b.opts.AvailabilityZone = zones[0]
+	}
+	if len(launch.UserData) > 0 {
+		// gophercloud would pass on unchanged what happens to be valid base64.
+		b.opts.UserData = base64.StdEncoding.AppendEncode(nil, launch.UserData)
+	}
+	if slices.ContainsFunc(p.nics, func(n plannedNIC) bool { return !n.needsPort() }) {
+		b.opts.SecurityGroups = slices.Clone(p.securityGroups)
+	}
+	if s.ConfigDrive {
+		b.opts.ConfigDrive = new(true)
+	}
+	if s.RootVolume.SizeGiB > 0 {
+		b.opts.ImageRef = ""
+		b.opts.BlockDevice = []servers.BlockDevice{{
+			SourceType: servers.SourceImage, UUID: p.image, DestinationType: servers.DestinationVolume,
+			VolumeSize: int(s.RootVolume.SizeGiB), VolumeType: s.RootVolume.Type, DeleteOnTermination: true,
+		}}
+	}
+	return b
+}
+
+// aim points b at its target, and makes sure of the flavor that it boots with.
+func (c *Cloud) aim(ctx context.Context, b *boot) error {
+	switch {
+	case b.Target.Strategy == reservation.Reserved && c.blazar != nil:
+		booked, err := c.blazar.booking(ctx, b.Target.ReservationID)
+		if err != nil {
+			return err
+		}
+		b.opts.Metadata[reservationKey] = b.Target.ReservationID
+		b.hints.Group = cmp.Or(b.hints.Group, booked.serverGroupID)
+		if booked.flavor.ID != "" {
+			b.opts.FlavorRef, b.flavorName = booked.flavor.ID, booked.flavor.Name
+			return nil
+		}
+		b.hints.AdditionalProperties[reservationHint] = b.Target.ReservationID
+	case b.Target.Strategy != reservation.OnDemand:
+		return billet.Errorf(billet.ErrInvalid, "create server %s: this cloud has no %q capacity", b.Key.Name, b.Target.Strategy)
+	}
+	return c.catalog.stillWhole(ctx, b.Flavor)
+}
+
+func (c *Cloud) boot(ctx context.Context, b *boot, version microversion) (machine.Machine, error) {
+	if err := c.runHook(ctx, b); err != nil {
+		return machine.Machine{}, err
+	}
+	body, bodyErr := keypairs.CreateOptsExt{CreateOptsBuilder: b.opts, KeyName: b.Settings.KeyPair}.ToServerCreateMap()
+	hints, hintsErr := b.hints.ToSchedulerHintsMap()
+	if err := cmp.Or(bodyErr, hintsErr); err != nil {
+		return machine.Machine{}, &billet.Error{Kind: billet.ErrInvalid, Message: "create server " + b.Key.Name + ": " + err.Error(), Err: err}
+	}
+	maps.Copy(body, hints)
+
+	var reply serverReply
+	err := c.nova.do(ctx, call{
+		op: "create server", subject: b.Key.Name, method: http.MethodPost, url: c.nova.url("servers"),
+		microversion: version.String(), body: body, reply: &reply,
+		secrets: []string{string(b.opts.UserData), string(b.UserData), b.opts.AdminPass},
+	})
+	if err != nil {
+		return machine.Machine{}, c.bootError(b, err)
+	}
+	// The reply holds little but the ID, and reading the rest would double the calls.
+	s := server{
+		ID: reply.Server.ID, Name: b.opts.Name, Status: "BUILD", Zone: b.opts.AvailabilityZone, Tags: b.opts.Tags, Metadata: b.opts.Metadata,
+	}
+	s.Flavor.Name = b.flavorName
+	return c.machine(s), nil
+}
+
+// bootError corrects the kind where Nova's wording says more than its status.
+func (c *Cloud) bootError(b *boot, err error) error {
+	switch {
+	case said(err, http.StatusBadRequest, "Flavor "+b.opts.FlavorRef+" could not be found"):
+		c.catalog.forget(b.opts.FlavorRef)
+		if b.opts.FlavorRef != b.Flavor.ID { // the lease has just ended
+			return rekind(err, billet.ErrNoCapacity)
+		}
+		e := rekind(err, billet.ErrNotFound)
+		e.Err = errors.Join(machine.ErrFlavorGone, e.Err)
+		return e
+	case said(err, http.StatusBadRequest, "could not be found"), said(err, http.StatusBadRequest, "Can not find"),
+		said(err, http.StatusBadRequest, "Invalid key_name"), said(err, http.StatusBadRequest, "Unable to find"):
+		return rekind(err, billet.ErrNotFound)
+	case said(err, http.StatusForbidden, "zero disk"):
+		return &billet.FieldError{
+			Path: "settings.rootVolume", Reason: "is required, since flavor " + b.flavorName + " has no root disk; or set the flavor's rootDiskGiB",
+		}
+	}
+	return err
+}
+
+// runHook lets the caller change b, but not whose server it is or where it runs.
+func (c *Cloud) runHook(ctx context.Context, b *boot) error {
+	const name = "BeforeCreateServer"
+	if c.hook == nil {
+		return nil
+	}
+	type target struct {
+		flavor, zone, reservation, hint string
+		hinted                          bool
+	}
+	targetOf := func() target {
+		value, hinted := b.hints.AdditionalProperties[reservationHint]
+		hint, _ := value.(string)
+		return target{b.opts.FlavorRef, b.opts.AvailabilityZone, b.opts.Metadata[reservationKey], hint, hinted}
+	}
+	before := targetOf()
+	if err := c.hook(ctx, b.Key, &b.opts, &b.hints); err != nil {
+		return hookError(name, err)
+	}
+
+	var errs field.Errors
+	if targetOf() != before {
+		errs.Add("", "must not change the flavor, zone or reservation")
+	}
+	if b.opts.Min > 1 || b.opts.Max > 1 {
+		errs.Add("", "must not ask for several servers")
+	}
+	if slices.ContainsFunc(b.Marks, func(mark string) bool { return !slices.Contains(b.opts.Tags, mark) }) {
+		errs.Add("", "must keep the marks in the tags")
+	}
+	checkTags(&errs, slices.DeleteFunc(slices.Clone(b.opts.Tags), func(tag string) bool { return slices.Contains(b.Marks, tag) }))
+	if err := errs.Err(); err != nil {
+		return billet.Errorf(billet.ErrInvalid, "%s: %v", name, err)
+	}
+	return nil
+}

@@ -1,0 +1,201 @@
+package openstacktest
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+const (
+	maxTags     = 50
+	maxMetadata = 128
+	maxUserData = 65535
+)
+
+func validTag(name string) bool {
+	return name != "" && len([]rune(name)) <= 60 && !strings.ContainsAny(name, "/,")
+}
+
+// order is the body of a request for a server.
+type order struct {
+	Server struct {
+		Name, ImageRef, FlavorRef string
+		Networks                  json.RawMessage
+		Tags                      []string
+		Metadata                  map[string]string
+		UserData                  string                  `json:"user_data"`
+		Zone                      string                  `json:"availability_zone"`
+		SecurityGroups            []struct{ Name string } `json:"security_groups"`
+		Volumes                   []volume                `json:"block_device_mapping_v2"`
+
+		// These are accepted, and have no effect.
+		AdminPass, Description, Hostname string
+		KeyName                          string `json:"key_name"`
+		ConfigDrive                      bool   `json:"config_drive"`
+		DiskConfig                       string `json:"OS-DCF:diskConfig"`
+	}
+	Hints map[string]json.RawMessage `json:"os:scheduler_hints"`
+}
+
+type volume struct {
+	UUID        string
+	Source      string `json:"source_type"`
+	Destination string `json:"destination_type"`
+	BootIndex   int    `json:"boot_index"`
+	Size        int    `json:"volume_size"`
+	Type        string `json:"volume_type"`
+	Delete      bool   `json:"delete_on_termination"`
+}
+
+func (o order) hint(name string) string {
+	var value string
+	_ = json.Unmarshal(o.Hints[name], &value) // a hint of another type is not one of ours
+	return value
+}
+
+// check applies Nova's schema.
+func (o order) check(r request) reply {
+	in := o.Server
+	_, notBase64 := base64.StdEncoding.DecodeString(in.UserData)
+	switch {
+	case in.Name == "" || len([]rune(in.Name)) > 255 || strings.TrimSpace(in.Name) != in.Name:
+		return fault(http.StatusBadRequest, "An invalid 'name' value was provided.")
+	case in.Networks == nil && r.version >= 37:
+		return invalid("server", string(r.body), "'networks' is a required property")
+	case in.Tags != nil && r.version < 52:
+		return invalid("server", string(r.body), "Additional properties are not allowed ('tags' was unexpected)")
+	case r.version < 67 && slices.ContainsFunc(in.Volumes, func(v volume) bool { return v.Type != "" }):
+		return invalid("0", string(r.body), "Additional properties are not allowed ('volume_type' was unexpected)")
+	case len(in.Tags) > maxTags || slices.ContainsFunc(in.Tags, func(name string) bool { return !validTag(name) }):
+		return invalid("tags", strings.Join(in.Tags, ", "), "It does not match the schema")
+	case notBase64 != nil || len(in.UserData) > maxUserData:
+		return invalid("user_data", in.UserData, "'"+in.UserData+"' is too long, or not a 'base64'")
+	case len(in.Metadata) > maxMetadata:
+		return fault(http.StatusForbidden, "Maximum number of metadata items exceeds %d", maxMetadata)
+	}
+	for key, value := range in.Metadata {
+		if !itemKey.MatchString(key) || len([]rune(value)) > 255 {
+			return invalid("metadata", key, "It does not match the schema")
+		}
+	}
+	return reply{}
+}
+
+func (s *Simulator) createServer(r request) reply {
+	o, bad := decode[order](r)
+	if bad.failed() {
+		return bad
+	}
+	if bad := o.check(r); bad.failed() {
+		return bad
+	}
+	in := o.Server
+	f := s.visibleFlavor(r.user, in.FlavorRef)
+	if f == nil || f.disabled {
+		return fault(http.StatusBadRequest, "Flavor %s could not be found.", in.FlavorRef)
+	}
+	v := &server{name: in.Name, user: r.user, flavor: *f, zone: in.Zone, metadata: map[string]string{}, lease: f.lease}
+	v.flavor.specs, v.flavor.servers = maps.Clone(f.specs), nil
+	v.userData, _ = base64.StdEncoding.DecodeString(in.UserData) // checked above
+	maps.Copy(v.metadata, in.Metadata)
+	for _, step := range []func(*server, order) reply{s.findImage, s.checkPlace, s.findNICs, s.findGroup, s.checkQuota} {
+		if bad := step(v, o); bad.failed() {
+			return bad
+		}
+	}
+
+	v.id, v.Created, v.built = s.newID("server"), r.now, r.now.Add(s.opts.BuildTime)
+	s.fleet.add(v)
+	f.servers = append(f.servers, v)
+	for _, name := range in.Tags {
+		s.fleet.tag(v, name, r.now)
+	}
+	s.schedule(v, o.hint("reservation"))
+	return reply{http.StatusAccepted, object{"server": object{"id": v.id, "adminPass": "not-a-password"}}}
+}
+
+func (s *Simulator) findImage(v *server, o order) reply {
+	id := o.Server.ImageRef
+	root := slices.IndexFunc(o.Server.Volumes, func(v volume) bool { return v.BootIndex == 0 && v.Destination == "volume" })
+	if root >= 0 {
+		id = cmp.Or(id, o.Server.Volumes[root].UUID)
+	}
+	i := slices.IndexFunc(s.images, func(image named) bool { return image.ID == id })
+	switch {
+	case i < 0:
+		return fault(http.StatusBadRequest, "Can not find requested image")
+	case root < 0 && v.flavor.disk == 0 && v.user != Admin:
+		return fault(http.StatusForbidden, "Only volume-backed servers are allowed for flavors with zero disk.")
+	}
+	v.image = s.images[i]
+	return reply{}
+}
+
+func (s *Simulator) checkPlace(v *server, _ order) reply {
+	if v.zone != "" && !slices.ContainsFunc(s.hosts, func(h *host) bool { return h.Zone == v.zone }) {
+		return fault(http.StatusBadRequest, "The requested availability zone is not available")
+	}
+	for alias := range v.flavor.gpus() {
+		if !slices.ContainsFunc(s.hosts, func(h *host) bool { _, known := h.GPUs[alias]; return known }) {
+			return fault(http.StatusBadRequest, "PCI alias %s is not defined", alias)
+		}
+	}
+	return reply{}
+}
+
+func (s *Simulator) findNICs(v *server, o order) reply {
+	for _, group := range o.Server.SecurityGroups {
+		if !s.hasSecurityGroup(v.user, group.Name) {
+			return fault(http.StatusBadRequest, "Security group %s not found.", group.Name)
+		}
+	}
+	var asked []struct{ UUID, Port string }
+	if raw := string(o.Server.Networks); raw != "" && raw != `"none"` && json.Unmarshal(o.Server.Networks, &asked) != nil {
+		return invalid("networks", raw, "It is not valid under any of the given schemas")
+	}
+	for _, want := range asked {
+		p := s.ports.byID[want.Port]
+		switch {
+		case want.Port == "" && s.network(want.UUID) == nil:
+			return fault(http.StatusBadRequest, "Network %s could not be found.", want.UUID)
+		case want.Port == "":
+			v.nics = append(v.nics, nic{network: s.network(want.UUID)})
+		case p == nil || p.ProjectID != v.user.ProjectID():
+			return fault(http.StatusBadRequest, "Port id %s could not be found.", want.Port)
+		case p.DeviceID != "":
+			return fault(http.StatusConflict, "Port %s is still in use.", p.ID)
+		default:
+			v.nics = append(v.nics, nic{network: s.network(p.NetworkID), address: p.FixedIPs[0].Address, port: p})
+		}
+	}
+	return reply{}
+}
+
+func (s *Simulator) findGroup(v *server, o order) reply {
+	id := o.hint("group")
+	if id == "" {
+		return reply{}
+	}
+	if v.group = s.group(v.user, id); v.group == nil {
+		return fault(http.StatusBadRequest, "Instance group %s could not be found.", id)
+	}
+	if over(len(v.group.members)+1, s.opts.Quota.ServerGroupMembers) {
+		return fault(http.StatusForbidden, "Quota exceeded, too many servers in group")
+	}
+	return reply{}
+}
+
+func (s *Simulator) checkQuota(v *server, _ order) reply {
+	const text = "Quota exceeded for %[1]s: Requested %[2]d, but already used %[3]d of %[4]d %[1]s"
+	if used, limit := s.fleet.servers[v.user], s.opts.Quota.Servers; over(used+1, limit) {
+		return fault(http.StatusForbidden, text, "instances", 1, used, limit)
+	}
+	if used, limit := s.fleet.vcpus[v.user], s.opts.Quota.VCPUs; over(used+v.flavor.vcpus, limit) {
+		return fault(http.StatusForbidden, text, "cores", v.flavor.vcpus, used, limit)
+	}
+	return reply{}
+}

@@ -1,0 +1,77 @@
+package openstacktest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack"
+
+	"github.com/billet-go/billet/billettest"
+)
+
+// memoryURL is where the simulator claims to be, in memory. No such host can exist.
+const memoryURL = "https://openstack.test"
+
+// Clients are one user's SDK clients. They convert to the adapter's:
+//
+//	openstack.Clients(sim.Clients(openstacktest.Tenant))
+type Clients struct {
+	Compute, Image, Network, Reservation *gophercloud.ServiceClient
+	ProjectID, Region                    string
+}
+
+// Clients returns new clients that reach the simulator in memory. They are logged
+// in, without a request on the wire, and log in again when their token has expired.
+// It panics if user is not one of this package's.
+func (s *Simulator) Clients(user User) Clients {
+	logIn := func(ctx context.Context, client *http.Client) (*gophercloud.ProviderClient, error) {
+		provider := &gophercloud.ProviderClient{IdentityBase: memoryURL + "/identity/", HTTPClient: *client}
+		provider.UseTokenLock()
+		return provider, openstack.AuthenticateV3(ctx, provider, &gophercloud.AuthOptions{
+			UserID: string(user), Password: user.secret(), TenantID: user.ProjectID(),
+		}, gophercloud.EndpointOpts{})
+	}
+	provider, err := logIn(context.Background(), billettest.NewWire(s.mux, nil).HTTPClient())
+	if err != nil {
+		panic(fmt.Sprintf("openstacktest: cannot log in as %q: %v", user, err))
+	}
+	provider.HTTPClient = *s.HTTPClient()
+	provider.ReauthFunc = func(ctx context.Context) error {
+		again, err := logIn(ctx, &provider.HTTPClient)
+		if err == nil {
+			provider.CopyTokenFrom(again)
+		}
+		return err
+	}
+	client := func(kind, endpoint, version string) *gophercloud.ServiceClient {
+		return &gophercloud.ServiceClient{ProviderClient: provider, Type: kind, Endpoint: memoryURL + endpoint, ResourceBase: memoryURL + endpoint + version}
+	}
+	return Clients{
+		Compute: client("compute", computeRoot+"/", ""), Image: client("image", "/image/", "v2/"),
+		Network: client("network", "/network/", "v2.0/"), Reservation: client("reservation", "/reservation/v1/", ""),
+		ProjectID: user.ProjectID(), Region: Region,
+	}
+}
+
+// CloudsYAML returns a clouds.yaml with the clouds "admin", "tenant" and "other", for
+// a simulator that is served at baseURL. In memory any URL will do, and "" gives one.
+func (s *Simulator) CloudsYAML(baseURL string) []byte {
+	text := []byte("clouds:\n")
+	for _, u := range users() {
+		text = fmt.Appendf(text, `  %[1]s:
+    region_name: %[2]s
+    auth:
+      auth_url: %[3]s/identity/v3
+      username: %[1]s
+      password: %[4]s
+      project_name: %[1]s
+      user_domain_name: Default
+      project_domain_name: Default
+`, u, Region, strings.TrimSuffix(cmp.Or(baseURL, memoryURL), "/"), u.secret())
+	}
+	return text
+}

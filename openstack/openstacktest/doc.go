@@ -1,0 +1,26 @@
+// Package openstacktest simulates an OpenStack for gophercloud to talk to: Keystone,
+// Nova, Glance, Neutron and Blazar, as far as booting servers needs them.
+//
+// A [Simulator] embeds a [billettest.Wire], which logs requests and injects faults.
+// It starts no goroutines and takes its time from the clock, so it suits
+// testing/synctest. [Simulator.Clients] gives SDK clients that reach it in memory.
+// To reach it over a socket, serve it with net/http/httptest and use
+// [Simulator.CloudsYAML].
+//
+// It follows Nova 26 (Zed) with the default policy. Private flavors hide from
+// members but not from admins; extra specs are checked from microversion 2.86; quota
+// is a 403; and a server that finds no host is accepted first and fails later, with a
+// fault that listings leave out. The scheduler knows zones, vCPUs, memory, PCI aliases,
+// server groups and reservations. Blazar follows its source code and has not been
+// compared with a running one.
+//
+// # Not modelled
+//
+//   - Replies at microversions below 2.47, and the changes after 2.93.
+//   - Races inside Nova: each request is atomic. Inject their 409s and 500s as faults.
+//   - Lag in any listing but that of servers.
+//   - Volumes, key pairs and floating IPs. Any root volume or key name is accepted.
+//   - The ports that Nova makes by itself, and what security groups do.
+//   - Traits, Placement resources and aggregates, other than Blazar's.
+//   - Anything that a server does after it has booted.
+package openstacktest

@@ -1,0 +1,123 @@
+package openstacktest
+
+import (
+	"cmp"
+	"time"
+)
+
+// Options says what a [Simulator] holds. The zero value, or nil, gives the defaults.
+// A list that is nil gets its default, and one that is empty stays so.
+type Options struct {
+	// Hosts are by default compute-1 to compute-3, with no limit on vCPUs or memory.
+	// compute-1 has two "a100" GPUs. The alias "h100" is known, but no host has one.
+	Hosts []Host
+	// Flavors are public. The default is m1.small (1 vCPU, 2 GiB), m1.medium (2, 4),
+	// m1.large (4, 8), gpu.a100 and gpu.h100 (1, 2 and one GPU), each with a 20 GiB disk.
+	Flavors []Flavor
+	// Images are by default node-image, node-v1.34.3 and node-v1.35.0. A name may repeat.
+	Images []string
+	// Networks are shared. The default is "shared", with the subnet "shared-v4", 10.6.0.0/16.
+	Networks []Network
+	// SecurityGroups are the names of each project's groups, beside "default".
+	SecurityGroups []string
+	// Reservations belong to the project of [Tenant], each in a lease of its own.
+	Reservations []Reservation
+
+	// Quota applies to each project.
+	Quota Quota
+	// BuildTime is how long a server stays in BUILD, and DeleteTime how long it takes to go.
+	BuildTime, DeleteTime time.Duration
+	// TokenLifetime is an hour by default.
+	TokenLifetime time.Duration
+	// PageSize is the most that Nova lists at once, 1,000 by default.
+	PageSize int
+	// Microversion is the N of the newest compute API 2.N, 93 by default.
+	Microversion int
+}
+
+// Host is a hypervisor.
+type Host struct {
+	Name string
+	// Zone is "nova" by default.
+	Zone string
+	// VCPUs and MemoryMiB have no limit if they are 0.
+	VCPUs, MemoryMiB int
+	// GPUs counts devices by PCI alias. Nova knows the aliases that some host lists,
+	// even with a count of 0.
+	GPUs map[string]int
+}
+
+// Flavor is a flavor that is there from the start.
+type Flavor struct {
+	// Name is also its ID.
+	Name                          string
+	VCPUs, MemoryMiB, RootDiskGiB int
+	ExtraSpecs                    map[string]string
+	Disabled                      bool
+}
+
+// Network is a network that every project can use. With no subnets, it gets one.
+type Network struct {
+	Name    string
+	Subnets []Subnet
+}
+
+// Subnet is a range of addresses.
+type Subnet struct {
+	Name, CIDR string
+}
+
+// Reservation is a Blazar reservation: of whole hosts if Hosts is set, and otherwise
+// of instances.
+type Reservation struct {
+	// ID is a UUID. One is made up if it is empty.
+	ID string
+	// Hosts are the names of the hosts, which then take no other servers.
+	Hosts []string
+	// Amount is the number of instances, and Flavor their size. Its name is ignored.
+	Amount int
+	Flavor Flavor
+	// Start and End bound the lease. By default it is active and does not end. When
+	// it ends, its servers are deleted.
+	Start, End time.Time
+}
+
+// Quota is a project's limits. In each, 0 gives the default and -1 no limit.
+type Quota struct {
+	// Servers is 100 by default.
+	Servers int
+	// VCPUs and Ports have no limit by default.
+	VCPUs, Ports int
+	// ServerGroups and ServerGroupMembers are 10 by default.
+	ServerGroups, ServerGroupMembers int
+}
+
+func (o Options) withDefaults() Options {
+	if o.Hosts == nil {
+		o.Hosts = []Host{{Name: "compute-1", GPUs: map[string]int{"a100": 2, "h100": 0}}, {Name: "compute-2"}, {Name: "compute-3"}}
+	}
+	if o.Flavors == nil {
+		o.Flavors = []Flavor{
+			{Name: "m1.small", VCPUs: 1, MemoryMiB: 2048, RootDiskGiB: 20},
+			{Name: "m1.medium", VCPUs: 2, MemoryMiB: 4096, RootDiskGiB: 20},
+			{Name: "m1.large", VCPUs: 4, MemoryMiB: 8192, RootDiskGiB: 20},
+			{Name: "gpu.a100", VCPUs: 1, MemoryMiB: 2048, RootDiskGiB: 20, ExtraSpecs: map[string]string{aliasKey: "a100:1"}},
+			{Name: "gpu.h100", VCPUs: 1, MemoryMiB: 2048, RootDiskGiB: 20, ExtraSpecs: map[string]string{aliasKey: "h100:1"}},
+		}
+	}
+	if o.Images == nil {
+		o.Images = []string{"node-image", "node-v1.34.3", "node-v1.35.0"}
+	}
+	if o.Networks == nil {
+		o.Networks = []Network{{Name: "shared", Subnets: []Subnet{{Name: "shared-v4", CIDR: "10.6.0.0/16"}}}}
+	}
+	q := o.Quota
+	o.Quota = Quota{cmp.Or(q.Servers, 100), cmp.Or(q.VCPUs, -1), cmp.Or(q.Ports, -1), cmp.Or(q.ServerGroups, 10), cmp.Or(q.ServerGroupMembers, 10)}
+	o.TokenLifetime = cmp.Or(o.TokenLifetime, time.Hour)
+	o.PageSize = cmp.Or(o.PageSize, 1000)
+	o.Microversion = cmp.Or(o.Microversion, 93)
+	return o
+}
+
+// over reports whether n is more than a quota's limit allows.
+func over(n, limit int) bool { return limit >= 0 && n > limit }

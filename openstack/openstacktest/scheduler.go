@@ -1,0 +1,94 @@
+package openstacktest
+
+import (
+	"cmp"
+	"slices"
+)
+
+const (
+	// noCandidate is the fault when Placement offers no host, and filteredOut when a
+	// filter refuses those that it offers.
+	noCandidate = "No valid host was found. "
+	filteredOut = "No valid host was found. There are not enough hosts available."
+)
+
+type host struct {
+	Host
+	// These are in use.
+	servers, vcpus, memory int
+	gpus                   map[string]int
+	// lease is the active reservation that holds the host, if any.
+	lease *lease
+}
+
+// schedule gives v a host or a fault. Either shows once v is built.
+func (s *Simulator) schedule(v *server, hint string) {
+	f := &v.flavor
+	hosts := slices.DeleteFunc(slices.Clone(s.hosts), func(h *host) bool {
+		return h.VCPUs > 0 && h.vcpus+f.vcpus > h.VCPUs || h.MemoryMiB > 0 && h.memory+f.ram > h.MemoryMiB
+	})
+	v.fault = filteredOut
+	if len(hosts) == 0 || v.lease != nil && v.lease.used >= v.lease.Amount {
+		hosts, v.fault = nil, noCandidate
+	}
+	hosts = slices.DeleteFunc(hosts, func(h *host) bool { return !h.takes(v, hint) })
+	if len(hosts) > 0 {
+		v.host, v.fault = slices.MinFunc(hosts, func(a, b *host) int {
+			return cmp.Or(cmp.Compare(v.group.on(a), v.group.on(b)), cmp.Compare(a.servers, b.servers))
+		}), ""
+		v.lease = cmp.Or(v.lease, v.host.lease)
+		v.claim(+1)
+		v.plug()
+	} else {
+		v.nics = nil
+	}
+	if v.group != nil { // one that failed is a member too
+		v.group.members = append(v.group.members, v)
+	}
+}
+
+// takes applies the scheduler's filters.
+func (h *host) takes(v *server, hint string) bool {
+	for alias, n := range v.flavor.gpus() {
+		if h.gpus[alias]+n > h.GPUs[alias] {
+			return false
+		}
+	}
+	arch := v.flavor.specs["capabilities:cpu_info:arch"]
+	switch {
+	case v.zone != "" && v.zone != h.Zone, arch != "" && arch != "x86_64":
+		return false
+	case v.group != nil && v.group.policy == "anti-affinity" && v.group.on(h) > 0:
+		return false
+	case h.lease == nil:
+		return hint == ""
+	}
+	return hint == h.lease.ID && v.user == Tenant
+}
+
+// claim takes what v needs of its host and reservation, or with -1 gives it back.
+func (v *server) claim(sign int) {
+	h := v.host
+	if h == nil {
+		return
+	}
+	h.servers += sign
+	h.vcpus += sign * v.flavor.vcpus
+	h.memory += sign * v.flavor.ram
+	for alias, n := range v.flavor.gpus() {
+		h.gpus[alias] += sign * n
+	}
+	if v.lease != nil {
+		v.lease.used += sign
+	}
+}
+
+func (v *server) plug() {
+	for i := range v.nics {
+		if n := &v.nics[i]; n.port != nil {
+			n.port.DeviceID = v.id
+		} else {
+			n.address = n.network.subnets[0].allocate()
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/ports"
+
+	"github.com/billet-go/billet"
+)
+
+// port is a Neutron port. One that billet made has its key's mark as its
+// description, since Neutron takes tags only in a second call.
+type port struct {
+	ID          string `json:"id"`
+	ProjectID   string `json:"project_id"`
+	Description string `json:"description"`
+	DeviceID    string `json:"device_id"`
+}
+
+type portReply struct {
+	Port port `json:"port"`
+}
+
+func (r *portReply) complete() bool { return r.Port.ID != "" }
+
+// attach returns the networks to boot with, and the ports that it made for them,
+// also if there is an error.
+//
+// A port whose create has an unknown outcome passes that on. The attempt then
+// stays open until the port has shown, so that Delete cannot finish before it.
+func (c *Cloud) attach(ctx context.Context, key billet.Key, p plan) (networks []servers.Network, made []port, err error) {
+	if slices.ContainsFunc(p.nics, plannedNIC.needsPort) {
+		if err := c.dropLeftovers(ctx, key); err != nil {
+			return nil, nil, err
+		}
+	}
+	for i, nic := range p.nics {
+		if !nic.needsPort() {
+			networks = append(networks, servers.Network{UUID: nic.network})
+			continue
+		}
+		created, err := c.createPort(ctx, key, i, nic, p.securityGroups)
+		if err != nil {
+			return nil, made, err
+		}
+		networks, made = append(networks, servers.Network{Port: created.ID}), append(made, created)
+	}
+	return networks, made, nil
+}
+
+// dropLeftovers deletes the unused ports of earlier attempts. They are never used
+// again: if two boots name one port, the loser's clean-up unplugs the winner.
+func (c *Cloud) dropLeftovers(ctx context.Context, key billet.Key) error {
+	old, err := c.markedPorts(ctx, key.Mark())
+	if err != nil {
+		return err
+	}
+	err = c.deletePorts(ctx, slices.DeleteFunc(old, func(p port) bool { return p.DeviceID != "" }))
+	if errors.Is(err, billet.ErrOutcomeUnknown) { // of a delete: nothing was made
+		return rekind(err, billet.ErrUnavailable)
+	}
+	return err
+}
+
+func (c *Cloud) createPort(ctx context.Context, key billet.Key, index int, nic plannedNIC, securityGroups []string) (port, error) {
+	opts := ports.CreateOpts{Name: fmt.Sprintf("%.250s-%d", key.Name, index), Description: key.Mark(), NetworkID: nic.network}
+	if nic.subnet != "" {
+		opts.FixedIPs = []ports.IP{{SubnetID: nic.subnet}}
+	}
+	if len(securityGroups) > 0 {
+		opts.SecurityGroups = &securityGroups
+	}
+	for _, pair := range nic.pairs {
+		opts.AllowedAddressPairs = append(opts.AllowedAddressPairs, ports.AddressPair(pair))
+	}
+	var reply portReply
+	err := c.neutron.do(ctx, call{
+		op: "create port", subject: opts.Name, method: http.MethodPost, url: c.neutron.url("ports"),
+		body: map[string]ports.CreateOpts{"port": opts}, reply: &reply,
+	})
+	return reply.Port, err
+}
+
+// Clean deletes the ports that were made for a key's servers.
+func (c *Cloud) Clean(ctx context.Context, keyMark string) error {
+	if c.neutron == nil {
+		return nil
+	}
+	marked, err := c.markedPorts(ctx, keyMark)
+	if err != nil {
+		return err
+	}
+	return c.deletePorts(ctx, marked)
+}
+
+func (c *Cloud) markedPorts(ctx context.Context, keyMark string) ([]port, error) {
+	if !billet.IsMark(keyMark) { // an empty one would match every port without a description
+		return nil, billet.Errorf(billet.ErrInvalid, "list ports: %q is not a mark", keyMark)
+	}
+	found, _, err := list[port](ctx, c.neutron, "ports", call{
+		op: "list ports", url: c.neutron.url("ports"), query: url.Values{"description": {keyMark}, "project_id": {c.project}},
+	})
+	return slices.DeleteFunc(found, func(p port) bool { return p.Description != keyMark || p.ProjectID != c.project }), err
+}
+
+func (c *Cloud) deletePorts(ctx context.Context, ports []port) error {
+	var errs []error
+	for _, p := range ports {
+		errs = append(errs, ignore(billet.ErrNotFound, c.neutron.do(ctx, call{
+			op: "delete port", subject: p.ID, method: http.MethodDelete, url: c.neutron.url("ports", p.ID),
+		})))
+	}
+	return billet.Join(errs...)
+}

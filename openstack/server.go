@@ -1,0 +1,198 @@
+package openstack
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/apicall"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/reservation"
+)
+
+const (
+	providerScheme = "openstack://"
+
+	metadataPrefix = "billet:"
+	// reservationKey is the metadata that says which reservation a server was booted
+	// on, since Nova does not show scheduler hints. It is a stored format.
+	reservationKey = metadataPrefix + "reservation"
+
+	// faultDelay is how long a failed server's fault is waited for. Nova writes the
+	// state first and the fault after it.
+	faultDelay = time.Minute
+)
+
+// server is the part of Nova's reply that billet reads.
+type server struct {
+	ID         string            `json:"id"`
+	Name       string            `json:"name"`
+	ProjectID  string            `json:"tenant_id"`
+	Status     string            `json:"status"`
+	TaskState  string            `json:"OS-EXT-STS:task_state"`
+	LaunchedAt string            `json:"OS-SRV-USG:launched_at"`
+	Updated    string            `json:"updated"`
+	Zone       string            `json:"OS-EXT-AZ:availability_zone"`
+	Tags       []string          `json:"tags"`
+	Metadata   map[string]string `json:"metadata"`
+	Flavor     struct {
+		Name string `json:"original_name"`
+	} `json:"flavor"`
+	Fault struct {
+		Message string `json:"message"`
+	} `json:"fault"`
+	Addresses map[string][]struct {
+		Address string `json:"addr"`
+		Type    string `json:"OS-EXT-IPS:type"`
+	} `json:"addresses"`
+}
+
+type serverReply struct {
+	Server server `json:"server"`
+}
+
+func (r *serverReply) complete() bool { return r.Server.ID != "" }
+
+// gone reports whether s is deleted, though Nova may keep it to be restored.
+func (s server) gone() bool { return s.Status == "DELETED" || s.Status == "SOFT_DELETED" }
+
+func (s server) state() (state machine.State, reason string) {
+	switch {
+	case s.TaskState == "deleting" || s.TaskState == "soft-deleting":
+		return machine.Deleting, ""
+	case s.Status == "ACTIVE" || s.Status == "MIGRATING" || s.Status == "PASSWORD":
+		return machine.Running, ""
+	case s.Status == "ERROR":
+		return machine.Failed, apicall.Tidy(scrub(s.Fault.Message, nil))
+	case s.Status == "BUILD":
+		return machine.Provisioning, ""
+	case s.LaunchedAt == "":
+		return machine.Provisioning, "Nova reports it as " + apicall.Tidy(s.Status)
+	}
+	return machine.Stopped, "Nova reports it as " + apicall.Tidy(s.Status)
+}
+
+// refused reports whether s never launched because no host would take it.
+func (s server) refused() bool {
+	return s.LaunchedAt == "" && (strings.HasPrefix(s.Fault.Message, "No valid host was found") ||
+		strings.HasPrefix(s.Fault.Message, "Exceeded maximum number of retries"))
+}
+
+func (s server) capacity() machine.Capacity {
+	if id := s.Metadata[reservationKey]; id != "" {
+		return machine.Capacity{Strategy: reservation.Reserved, ReservationID: id}
+	}
+	if id, ok := strings.CutPrefix(s.Flavor.Name, blazarFlavorPrefix); ok { // as an adopted server may be
+		return machine.Capacity{Strategy: reservation.Reserved, ReservationID: id}
+	}
+	return machine.Capacity{Strategy: reservation.OnDemand}
+}
+
+func (c *Cloud) machine(s server) machine.Machine {
+	m := machine.Machine{
+		ID: s.ID, ProviderID: c.providerPrefix + s.ID, Name: s.Name, Tags: s.Tags,
+		Flavor: s.Flavor.Name, Capacity: s.capacity(), Zone: s.Zone,
+	}
+	m.State, m.Reason = s.state()
+	m.Refused = m.State == machine.Failed && s.refused()
+	for _, network := range slices.Sorted(maps.Keys(s.Addresses)) {
+		for _, a := range s.Addresses[network] {
+			address := machine.Address{Type: machine.InternalIP, Address: a.Address}
+			if a.Type == "floating" {
+				address.Type = machine.ExternalIP
+			}
+			m.Addresses = append(m.Addresses, address)
+		}
+	}
+	return m
+}
+
+// Get reads one server of the project.
+func (c *Cloud) Get(ctx context.Context, id string) (machine.Machine, error) {
+	notFound := billet.Errorf(billet.ErrNotFound, "the project has no server %s", field.Quote(id))
+	if !uuid.MatchString(id) {
+		return machine.Machine{}, notFound
+	}
+	var reply serverReply
+	if err := c.nova.do(ctx, call{op: "get server", subject: id, url: c.nova.url("servers", id), reply: &reply}); err != nil {
+		return machine.Machine{}, err
+	}
+	s := reply.Server
+	if s.gone() || s.ProjectID != "" && s.ProjectID != c.project { // an admin can read any project's
+		return machine.Machine{}, notFound
+	}
+	m := c.machine(s)
+	if m.State == machine.Failed && m.Reason == "" {
+		m.Reason = "Nova reports it as ERROR, and has not said why"
+		if at, err := time.Parse(time.RFC3339, s.Updated); err == nil && s.LaunchedAt == "" && time.Since(at) < faultDelay {
+			m.State = machine.Provisioning
+		}
+	}
+	return m, nil
+}
+
+// Find lists the project's servers that have mark as a tag. Nova may leave the
+// reason for a failure out of a listing.
+func (c *Cloud) Find(ctx context.Context, mark string) ([]machine.Machine, int, error) {
+	servers, pages, err := c.nova.servers(ctx, url.Values{"tags": {mark}})
+	if err != nil {
+		return nil, 0, err
+	}
+	found := make([]machine.Machine, 0, len(servers))
+	for _, s := range servers {
+		if slices.Contains(s.Tags, mark) {
+			found = append(found, c.machine(s))
+		}
+	}
+	return found, pages, nil
+}
+
+func (n *nova) servers(ctx context.Context, query url.Values) ([]server, int, error) {
+	servers, pages, err := list[server](ctx, n.service, "servers", call{op: "list servers", url: n.url("servers", "detail"), query: query})
+	return slices.DeleteFunc(servers, server.gone), pages, err
+}
+
+// Delete starts to delete a server. Nova deletes its root volume with it.
+func (c *Cloud) Delete(ctx context.Context, m machine.Machine) error {
+	return ignore(billet.ErrNotFound, c.nova.do(ctx, call{
+		op: "delete server", subject: m.ID, method: http.MethodDelete, url: c.nova.url("servers", m.ID),
+	}))
+}
+
+// ParseProviderID returns the server's ID within "openstack:///ID" or
+// "openstack://REGION/ID".
+func (c *Cloud) ParseProviderID(providerID string) (string, error) {
+	var errs field.Errors
+	rest, ok := strings.CutPrefix(providerID, providerScheme)
+	region, id, _ := strings.Cut(rest, "/")
+	switch {
+	case !ok || !uuid.MatchString(id):
+		errs.Add("", `must be "openstack:///" and a server's ID, not %s`, field.Quote(providerID))
+	case region != "" && c.region != "" && region != c.region:
+		errs.Add("", "is in region %s, but the credential is for %q", field.Quote(region), c.region)
+	default:
+		return strings.ToLower(id), nil
+	}
+	return "", errs.Err()
+}
+
+// Mark adds marks to a server's tags. It adds them one by one, since replacing
+// the list could lose a tag that somebody else has just set.
+func (c *Cloud) Mark(ctx context.Context, m machine.Machine, marks []string) error {
+	for _, mark := range marks {
+		if slices.Contains(m.Tags, mark) {
+			continue
+		}
+		err := c.nova.do(ctx, call{op: "tag server", subject: m.ID, method: http.MethodPut, url: c.nova.url("servers", m.ID, "tags", mark)})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

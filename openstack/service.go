@@ -1,0 +1,188 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/apicall"
+)
+
+// service is one API, reached with one credential.
+type service struct {
+	// client is a copy, so that the caller's is never written to.
+	client gophercloud.ServiceClient
+	http   *http.Client
+	gate   *apicall.Gate
+}
+
+func newService(client *gophercloud.ServiceClient, gate *apicall.Gate) *service {
+	if client == nil {
+		return nil
+	}
+	s := &service{client: *client, http: apicall.Guard(&client.HTTPClient), gate: gate}
+	s.client.Microversion = ""
+	return s
+}
+
+// url returns the address of a resource. gophercloud does not escape IDs.
+func (s *service) url(segments ...string) string {
+	escaped := make([]string, len(segments))
+	for i, segment := range segments {
+		escaped[i] = url.PathEscape(segment)
+	}
+	return s.client.ServiceURL(escaped...)
+}
+
+// call is one request.
+type call struct {
+	// op is the metric label, and with the subject it opens an error's message.
+	op, subject string
+	// method is GET by default.
+	method, url string
+	query       url.Values
+	// microversion replaces the service's.
+	microversion string
+	// body and reply are whatever gophercloud encodes and decodes as JSON.
+	body, reply any
+	// secrets are the parts of the body that no error may repeat.
+	secrets []string
+}
+
+func (c call) action() string { return strings.TrimSpace(c.op + " " + c.subject) }
+
+// A checked reply can tell that it is valid JSON, but not what was asked for.
+type checked interface{ complete() bool }
+
+var errIncomplete = errors.New("the reply lacks what was asked for")
+
+// do sends c, and once more after a new login if the token had expired. A 401
+// comes before any work, so that is safe for a create too.
+func (s *service) do(ctx context.Context, c call) error {
+	provider := s.client.ProviderClient
+	token := provider.Token()
+	err := s.send(ctx, c, token)
+	if provider.ReauthFunc == nil || !gophercloud.ResponseCodeIs(err, http.StatusUnauthorized) {
+		return err
+	}
+	if provider.Token() == token {
+		if err := s.gate.Call(ctx, opLogIn, func() error { return loginError(provider.Reauthenticate(ctx, token)) }); err != nil {
+			return err
+		}
+	}
+	return s.send(ctx, c, provider.Token())
+}
+
+func (s *service) send(ctx context.Context, c call, token string) error {
+	// A provider of its own has none of the caller's retry functions.
+	client := s.client
+	client.ProviderClient = &gophercloud.ProviderClient{HTTPClient: *s.http, UserAgent: s.client.UserAgent, TokenID: token}
+	client.Microversion = cmp.Or(c.microversion, client.Microversion)
+	address := c.url
+	if len(c.query) > 0 {
+		address += "?" + c.query.Encode()
+	}
+	return s.gate.Call(ctx, c.op, func() error {
+		resp, err := client.Request(ctx, cmp.Or(c.method, http.MethodGet), address, &gophercloud.RequestOpts{
+			JSONBody: c.body, KeepResponseBody: true,
+			OkCodes: []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent},
+		})
+		if err != nil {
+			return c.failure(0, err)
+		}
+		defer resp.Body.Close() //nolint:errcheck // the reply has been read, or is not needed
+		if err := decode(resp.Body, c.reply); err != nil {
+			return c.failure(resp.StatusCode, err)
+		}
+		return nil
+	})
+}
+
+// decode reads body to its end, so that the connection can be used again.
+func decode(body io.Reader, reply any) error {
+	if reply == nil {
+		_, _ = io.Copy(io.Discard, body) // the status has said all
+		return nil
+	}
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, reply); err != nil {
+		return err
+	}
+	if r, ok := reply.(checked); ok && !r.complete() {
+		return errIncomplete
+	}
+	return nil
+}
+
+// listed is a page's items, and the link to the next page if there is one.
+type listed[T any] struct {
+	key   string
+	items []T
+	next  string
+}
+
+func (l *listed[T]) complete() bool { return l.items != nil }
+
+func (l *listed[T]) UnmarshalJSON(data []byte) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return err
+	}
+	if next, ok := fields["next"]; ok { // Glance
+		if err := json.Unmarshal(next, &l.next); err != nil {
+			return err
+		}
+	}
+	if raw, ok := fields[l.key+"_links"]; ok { // Nova and Neutron
+		var links []gophercloud.Link
+		if err := json.Unmarshal(raw, &links); err != nil {
+			return err
+		}
+		l.next, _ = gophercloud.ExtractNextURL(links) // it never fails
+	}
+	return json.Unmarshal(fields[l.key], &l.items)
+}
+
+// list reads the items under key from every page, and counts the pages.
+func list[T any](ctx context.Context, s *service, key string, c call) (all []T, pages int, err error) {
+	for pages < apicall.MaxPages {
+		page := listed[T]{key: key}
+		c.reply = &page
+		if err := s.do(ctx, c); err != nil {
+			if pages > 0 && errors.Is(err, billet.ErrInvalid) { // the marker has just been deleted
+				err = rekind(err, billet.ErrUnavailable)
+			}
+			return nil, 0, err
+		}
+		all, pages = append(all, page.items...), pages+1
+		if page.next == "" || len(page.items) == 0 {
+			return all, pages, nil
+		}
+		if c.query, err = nextQuery(c, page.next); err != nil {
+			return nil, 0, err
+		}
+	}
+	return nil, 0, apicall.TooManyPages(c.action())
+}
+
+// nextQuery takes only the query from a paging link: Glance's links lack the path
+// that a proxy serves it under.
+func nextQuery(c call, link string) (url.Values, error) {
+	if here, err := url.Parse(c.url); err == nil {
+		if next, err := here.Parse(link); err == nil && apicall.SameHost(here, next) {
+			return next.Query(), nil
+		}
+	}
+	return nil, billet.Errorf(billet.ErrUnavailable, "%s: refused a paging link to another host", c.action())
+}

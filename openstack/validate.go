@@ -1,0 +1,227 @@
+package openstack
+
+import (
+	"maps"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/reservation"
+)
+
+// The limits are Nova's where it has one, less what billet itself adds. Keep the
+// markers in settings.go in step.
+const (
+	maxText           = 255
+	maxNICs           = 16
+	maxSecurityGroups = 32
+	maxAddressPairs   = 32
+	maxMetadata       = 127
+	maxTags           = 48
+	maxTag            = 60
+	// maxUserData is what fits in 65,535 characters of base64.
+	maxUserData = 49149
+)
+
+var (
+	uuid        = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	metadataKey = regexp.MustCompile(`^[a-zA-Z0-9_:. -]{1,255}$`)
+)
+
+// Validate reports every field of req that this cloud cannot honour. It makes no request.
+func (c *Cloud) Validate(req Request) error {
+	var errs field.Errors
+	if unfit(req.Key.Name) && req.Key.Validate() == nil {
+		errs.Add("key.name", "must not hold emoji")
+	}
+	errs.Nest("spec.flavor", checkFlavor(req.Spec.Flavor, c.creator != nil && req.Spec.Flavor.Mode != flavor.Match))
+	if slices.Contains(req.Spec.Capacity.Order(), reservation.Spot) {
+		errs.Add("spec.capacity.strategy", `has "spot", which OpenStack does not offer`)
+	}
+	switch region := req.Spec.Location.Region; {
+	case region == "" || region == c.region:
+	case c.region == "":
+		errs.Add("spec.location.region", "is %s, but the credential decides the region and names none; leave it out", field.Quote(region))
+	default:
+		errs.Add("spec.location.region", "is %s, but the credential is for %q", field.Quote(region), c.region)
+	}
+	if n := len(req.Spec.Location.Zones); n > 1 {
+		errs.Add("spec.location.zones", "has %d zones; Nova takes one", n)
+	}
+	errs.Nest("settings", req.Settings.Validate())
+	errs.Nest("settings", c.checkClients(req.Settings))
+	if n := len(req.UserData); n > maxUserData {
+		errs.Add("userData", "is %d bytes long; Nova's limit is %d, so compress it", n, maxUserData)
+	}
+	return errs.Err()
+}
+
+// checkClients reports the settings that need a client which c lacks.
+func (c *Cloud) checkClients(s Settings) error {
+	var errs field.Errors
+	needID := func(path, name, client string) {
+		if name != "" && !uuid.MatchString(name) {
+			errs.Add(path, "must be an ID, since there is no %s client to look up a name", client)
+		}
+	}
+	if c.glance == nil {
+		needID("image", s.Image, "image")
+	}
+	if c.neutron != nil {
+		return errs.Err()
+	}
+	for i, nic := range s.Networks {
+		needID(field.Index("networks", i)+".network", nic.Network, "network")
+		if nic.Subnet != "" || len(nic.AllowedAddressPairs) > 0 {
+			errs.Add(field.Index("networks", i), "needs a network client for a subnet or allowed address pairs")
+		}
+	}
+	for i, group := range s.SecurityGroups {
+		needID(field.Index("securityGroups", i), group, "network")
+	}
+	return errs.Err()
+}
+
+// Validate reports every field of s that is wrong, without asking a cloud.
+func (s Settings) Validate() error {
+	var errs field.Errors
+	requireText(&errs, "image", s.Image, maxText)
+	if len(s.Networks) == 0 {
+		errs.Add("networks", "needs at least one network")
+	}
+	for i, nic := range bounded(&errs, "networks", s.Networks, maxNICs) {
+		errs.Nest(field.Index("networks", i), nic.validate())
+	}
+	for i, group := range bounded(&errs, "securityGroups", s.SecurityGroups, maxSecurityGroups) {
+		requireText(&errs, field.Index("securityGroups", i), group, maxText)
+	}
+	if s.RootVolume != (RootVolume{}) && s.RootVolume.SizeGiB < 1 {
+		errs.Add("rootVolume.sizeGiB", "must be at least 1")
+	}
+	checkText(&errs, "rootVolume.type", s.RootVolume.Type, maxText)
+	checkText(&errs, "keyPair", s.KeyPair, maxText)
+	if s.ServerGroupID != "" && !uuid.MatchString(s.ServerGroupID) {
+		errs.Add("serverGroupID", "must be a UUID, not %s", field.Quote(s.ServerGroupID))
+	}
+	checkMetadata(&errs, s.Metadata)
+	checkTags(&errs, s.Tags)
+	return errs.Err()
+}
+
+// ValidateUpdate reports every field in which s differs from old. A server keeps
+// the settings that it was made with.
+func (s Settings) ValidateUpdate(old Settings) error {
+	var errs field.Errors
+	same := func(path string, equal bool) {
+		if !equal {
+			errs.Add(path, "is immutable")
+		}
+	}
+	same("image", s.Image == old.Image)
+	same("networks", slices.EqualFunc(s.Networks, old.Networks, func(a, b NIC) bool {
+		return a.Network == b.Network && a.Subnet == b.Subnet && slices.Equal(a.AllowedAddressPairs, b.AllowedAddressPairs)
+	}))
+	same("securityGroups", slices.Equal(s.SecurityGroups, old.SecurityGroups))
+	same("rootVolume", s.RootVolume == old.RootVolume)
+	same("keyPair", s.KeyPair == old.KeyPair)
+	same("configDrive", s.ConfigDrive == old.ConfigDrive)
+	same("serverGroupID", s.ServerGroupID == old.ServerGroupID)
+	same("metadata", maps.Equal(s.Metadata, old.Metadata))
+	same("tags", slices.Equal(s.Tags, old.Tags))
+	return errs.Err()
+}
+
+func (n NIC) validate() error {
+	var errs field.Errors
+	if n.Network == "" && n.Subnet == "" {
+		errs.Add("", "needs a network or a subnet")
+	}
+	checkText(&errs, "network", n.Network, maxText)
+	checkText(&errs, "subnet", n.Subnet, maxText)
+	for i, pair := range bounded(&errs, "allowedAddressPairs", n.AllowedAddressPairs, maxAddressPairs) {
+		path := field.Index("allowedAddressPairs", i)
+		if _, err := netip.ParsePrefix(pair.IPAddress); err != nil && net.ParseIP(pair.IPAddress) == nil {
+			errs.Add(path+".ipAddress", "must be an IP address or a CIDR range, not %s", field.Quote(pair.IPAddress))
+		}
+		if mac, _ := net.ParseMAC(pair.MACAddress); pair.MACAddress != "" && len(mac) != 6 {
+			errs.Add(path+".macAddress", "must be a MAC address, not %s", field.Quote(pair.MACAddress))
+		}
+		if slices.Contains(n.AllowedAddressPairs[:i], pair) {
+			errs.Add(path, "is listed twice")
+		}
+	}
+	return errs.Err()
+}
+
+func checkMetadata(errs *field.Errors, metadata map[string]MetadataValue) {
+	for _, key := range bounded(errs, "metadata", slices.Sorted(maps.Keys(metadata)), maxMetadata) {
+		path := field.Key("metadata", key)
+		switch {
+		case !metadataKey.MatchString(key):
+			errs.Add(path, `the key must be 1 to %d letters, digits, "-", "_", ":", "." or spaces`, maxText)
+		case strings.HasPrefix(strings.ToLower(key), metadataPrefix):
+			errs.Add(path, "keys that begin with %q are billet's own", metadataPrefix)
+		}
+		// A value may have several lines.
+		checkText(errs, path, strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace(string(metadata[key])), maxText)
+	}
+}
+
+func checkTags(errs *field.Errors, tags []string) {
+	for i, tag := range bounded(errs, "tags", tags, maxTags) {
+		path := field.Index("tags", i)
+		requireText(errs, path, tag, maxTag)
+		twin := slices.IndexFunc(tags[:i], func(other string) bool { return other != tag && sameTag(other, tag) })
+		switch {
+		case strings.ContainsAny(tag, "/,"):
+			errs.Add(path, `must not hold "/" or ","`)
+		case billet.IsMark(strings.ToLower(tag)):
+			errs.Add(path, "looks like one of billet's marks")
+		case twin >= 0:
+			// Nova accepts such a server, which then never leaves BUILD.
+			errs.Add(path, "is the same tag to Nova as %s", field.Quote(tags[twin]))
+		}
+	}
+}
+
+// sameTag compares as Nova's database does, which ignores case and trailing spaces.
+func sameTag(a, b string) bool {
+	return strings.EqualFold(strings.TrimRight(a, " "), strings.TrimRight(b, " "))
+}
+
+// bounded returns list, or reports it and returns nothing if it is too long.
+func bounded[T any](errs *field.Errors, path string, list []T, limit int) []T {
+	if len(list) > limit {
+		errs.Add(path, "has %d entries; the limit is %d", len(list), limit)
+		return nil
+	}
+	return list
+}
+
+func requireText(errs *field.Errors, path, text string, limit int) {
+	if text == "" {
+		errs.Add(path, "is required")
+	}
+	checkText(errs, path, text, limit)
+}
+
+func checkText(errs *field.Errors, path, text string, limit int) {
+	if n := utf8.RuneCountInString(text); n > limit {
+		errs.Add(path, "is %d characters long; the limit is %d", n, limit)
+	} else if unfit(text) {
+		errs.Add(path, "must be printable text without emoji")
+	}
+}
+
+// unfit reports whether Nova's database may refuse text, which it answers with a 500.
+func unfit(text string) bool {
+	const lastPlaneZero = 0xFFFF
+	return !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || r > lastPlaneZero })
+}
