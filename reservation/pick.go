@@ -110,7 +110,7 @@ func (s *Selector) judge(r *Reservation, req Request, now, retryBefore time.Time
 		}
 		return f, spent
 	}
-	if req.State.refused(Target{Strategy: Reserved, ReservationID: r.ID}) {
+	if req.State.refused(Target{Strategy: Reserved, ReservationID: r.ID, Exclusive: r.Exclusive}) {
 		return fit{why: whyRefused}, avoided
 	}
 	if r.Exclusive && last != nil && now.Sub(last.at) < s.doubt() && !last.at.Before(retryBefore) {

@@ -98,7 +98,7 @@ func (s *Selector) Select(ctx context.Context, req Request) (Selection, error) {
 		return Selection{State: req.State}, err
 	}
 	asked := time.Now()
-	req.State = req.State.at(asked)
+	req.State = req.State.at(asked, s.freshness())
 
 	var reasons []string
 	retry := s.lifetime

@@ -2,6 +2,7 @@ package reservation
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/billet-go/billet/internal/pace"
@@ -38,27 +39,41 @@ type State struct {
 }
 
 func (s State) refused(t Target) bool {
-	return len(s.Refused) > 0 && slices.Contains(s.Refused, t.String())
+	return len(s.Refused) > 0 && slices.Contains(s.Refused, refusalKey(t))
+}
+
+const exclusivePrefix = "exclusive "
+
+func refusalKey(t Target) string {
+	if t.Exclusive {
+		return exclusivePrefix + t.ReservationID
+	}
+	return t.String()
 }
 
 func (s State) withRefusal(t Target, now time.Time) State {
 	if !s.refused(t) {
-		s.Refused = append(slices.Clone(s.Refused[max(0, len(s.Refused)-maxRefused+1):]), t.String())
+		s.Refused = append(slices.Clone(s.Refused[max(0, len(s.Refused)-maxRefused+1):]), refusalKey(t))
 	}
 	s.RefusedAt = stamp(now)
 	return s
 }
 
-// at returns s as it stands at now: without the refusals of a round that is over.
-func (s State) at(now time.Time) State {
-	end := s.NextRound
-	if end.IsZero() {
-		end = s.RefusedAt.Add(roundLifetime)
+// at returns s as it stands at now, without the refusals that no longer count.
+func (s State) at(now time.Time, freshness time.Duration) State {
+	switch age := now.Sub(s.RefusedAt); {
+	case !s.NextRound.IsZero():
+		if !now.Before(s.NextRound) {
+			return s.newRound()
+		}
+	case age >= roundLifetime:
+		return s.newRound()
+	case age > freshness:
+		// The round was held up. An exclusive reservation may have come free since,
+		// and asking again costs one request.
+		s.Refused = slices.DeleteFunc(slices.Clone(s.Refused), func(key string) bool { return strings.HasPrefix(key, exclusivePrefix) })
 	}
-	if now.Before(end) {
-		return s
-	}
-	return s.newRound()
+	return s
 }
 
 func (s State) newRound() State {

@@ -39,13 +39,6 @@ func (t *Table[K, V]) Use(key K, keep time.Duration) *V {
 	return &e.value
 }
 
-// Len returns how many keys are held.
-func (t *Table[K, V]) Len() int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return len(t.entries)
-}
-
 func (t *Table[K, V]) expireAfter(key K, d time.Duration) {
 	time.AfterFunc(d, func() {
 		t.mu.Lock()

@@ -1,0 +1,139 @@
+package cache_test
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/billet-go/billet/internal/cache"
+)
+
+const life = cache.DefaultLifetime
+
+// slowly returns a fetch that takes a second, and counts its calls.
+func slowly(ctx context.Context, calls *int, err error) func() (int, error) {
+	return func() (int, error) {
+		*calls++
+		select {
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		case <-time.After(time.Second):
+			return *calls, err
+		}
+	}
+}
+
+func TestCallersShareOneFetchAndItsError(t *testing.T) {
+	for _, failure := range []error{nil, errors.New("down")} {
+		synctest.Test(t, func(t *testing.T) {
+			var (
+				memo  cache.Memo[string, int]
+				calls int
+				wg    sync.WaitGroup
+			)
+			for range 20 {
+				wg.Go(func() {
+					_, err := memo.Get(t.Context(), "test", "k", life, slowly(t.Context(), &calls, failure))
+					assert.Equal(t, failure, err)
+				})
+			}
+			wg.Wait()
+			assert.Equal(t, 1, calls)
+
+			got, err := memo.Get(t.Context(), "test", "k", life, slowly(t.Context(), &calls, nil))
+			require.NoError(t, err)
+			assert.Equal(t, failure != nil, got == 2, "only an error is fetched again")
+		})
+	}
+}
+
+func TestOneCallerGivingUpFailsNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var (
+			memo  cache.Memo[string, int]
+			calls int
+			wg    sync.WaitGroup
+		)
+		// The first to fetch gives up, and so does one of those who wait.
+		for i, patience := range []time.Duration{time.Second / 2, time.Second / 4, time.Hour, time.Hour} {
+			wg.Go(func() {
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel()
+				_, err := memo.Get(ctx, "test", "k", life, slowly(ctx, &calls, nil))
+				assert.Equal(t, i < 2, errors.Is(err, context.DeadlineExceeded))
+				assert.Equal(t, i >= 2, err == nil)
+			})
+			synctest.Wait()
+		}
+		wg.Wait()
+		assert.Equal(t, 2, calls)
+	})
+}
+
+func TestAListingLivesLongerTheMorePagesItHas(t *testing.T) {
+	assert.Equal(t, 30*time.Second, cache.Lifetime(life, 1))
+	assert.Equal(t, 30*time.Second, cache.Lifetime(life, 10))
+	assert.Equal(t, 300*time.Second, cache.Lifetime(life, 100))
+}
+
+func TestOurWritesOutrankAListingThatBeganBeforeThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var listings cache.Listings[string]
+		item := func(id, value string) cache.Item[string] { return cache.Item[string]{Group: "g", ID: id, Value: value} }
+		list := func(during func()) []string {
+			l, err := listings.Fresh(t.Context(), "test", "owner", life, func() ([]cache.Item[string], int, error) {
+				time.Sleep(time.Second)
+				during()
+				return []cache.Item[string]{item("a", "a listed"), item("b", "b listed"), item("b", "b listed")}, 1, nil
+			})
+			require.NoError(t, err)
+			return l.Group("g")
+		}
+
+		assert.ElementsMatch(t, []string{"a written", "c written"}, list(func() {
+			l := listings.Of("owner", life)
+			l.Put(item("a", "a written"))
+			l.Remove("g", "b")
+			l.Put(item("c", "c written"))
+		}))
+		time.Sleep(life)
+		assert.ElementsMatch(t, []string{"a listed", "b listed"}, list(func() {}))
+	})
+}
+
+func TestIdleEntriesAreDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var table cache.Table[string, int]
+		*table.Use("idle", time.Minute) = 1
+		*table.Use("busy", time.Minute) = 2
+		for range 3 {
+			time.Sleep(50 * time.Second)
+			assert.Equal(t, 2, *table.Use("busy", time.Minute))
+		}
+		assert.Zero(t, *table.Use("idle", time.Minute))
+	})
+}
+
+func TestLocksTakeTurnsByKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var locks cache.Locks[string]
+		unlock, err := locks.Lock(t.Context(), "a")
+		require.NoError(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+
+		_, err = locks.Lock(ctx, "b")
+		require.NoError(t, err)
+		_, err = locks.Lock(ctx, "a")
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		unlock()
+		_, err = locks.Lock(t.Context(), "a")
+		require.NoError(t, err)
+	})
+}
