@@ -1,0 +1,16 @@
+// Package azuretest simulates the parts of Azure that package azure uses: AKS
+// clusters and pools with their operations, VM sizes, and capacity reservation
+// groups. The real SDK talks to it, in memory or on loopback.
+//
+// It follows Azure's documentation and published recordings of its traffic, and
+// has not been compared with live Azure. As there, a reply is no echo of its
+// request, an operation can fail after it was accepted, a full reservation is
+// overallocated without an error, and a resource takes a burst of 20 writes and
+// then one a minute.
+//
+// It does not model: what a custom header does (the request log shows them), nodes,
+// quota, roles, resource groups (all exist), the autoscaler and evictions (use
+// [Simulator.Patch]), rate limits on reads, PATCH, or most of AKS's validation.
+// Where Azure's behaviour is unknown it assumes the worse: an update drops the
+// fields that it leaves out.
+package azuretest

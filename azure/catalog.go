@@ -1,0 +1,109 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
+
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/field"
+)
+
+// The extra specs that billet adds to Azure's capabilities, and their value.
+const (
+	zoneSpec   = "Zone"
+	systemSpec = "SystemPool"
+	capable    = "True"
+)
+
+// catalog is the VM sizes of one region.
+type catalog struct {
+	client *client
+	region string
+}
+
+// Flavors implements [flavor.Catalog].
+func (c catalog) Flavors(ctx context.Context) ([]flavor.Flavor, error) {
+	var errs field.Errors
+	if checkRegion(&errs, "region", c.region); errs.Err() != nil {
+		return nil, errs.Err()
+	}
+	skus, _, err := list[armcompute.ResourceSKU](ctx, c.client, call{
+		op: "list sizes",
+		url: c.client.url("/subscriptions/"+c.client.subscription+"/providers/Microsoft.Compute/skus", skusVersion,
+			url.Values{"$filter": {"location eq '" + c.region + "'"}}),
+	})
+	if err != nil {
+		return nil, err
+	}
+	var flavors []flavor.Flavor
+	for _, sku := range skus {
+		if deref(sku.ResourceType) == "virtualMachines" && slices.ContainsFunc(sku.Locations, c.here) {
+			flavors = append(flavors, c.flavor(sku))
+		}
+	}
+	return flavors, nil
+}
+
+func (c catalog) here(region *string) bool { return canonicalRegion(deref(region)) == c.region }
+
+func (c catalog) flavor(sku armcompute.ResourceSKU) flavor.Flavor {
+	specs := map[string]string{}
+	for _, capability := range sku.Capabilities {
+		specs[deref(deref(capability).Name)] = deref(deref(capability).Value)
+	}
+	number := func(name string, scale float64) int32 {
+		n, _ := strconv.ParseFloat(specs[name], 64) // absent means none
+		return int32(n * scale)
+	}
+	name := deref(sku.Name)
+	f := flavor.Flavor{
+		ID: name, Name: name, ExtraSpecs: specs, Architecture: flavor.AMD64,
+		// A constrained size lists the cores of its parent under vCPUs.
+		VCPUs:            cmp.Or(number("vCPUsAvailable", 1), number("vCPUs", 1)),
+		MemoryMiB:        number("MemoryGB", 1024),
+		RootDiskGiB:      number("OSVhdSizeMB", 1.0/1024),
+		EphemeralDiskGiB: number("MaxResourceVolumeMB", 1.0/1024),
+		GPU:              flavor.GPU{Count: number("GPUs", 1)},
+	}
+	if strings.EqualFold(specs["CpuArchitectureType"], "Arm64") {
+		f.Architecture = flavor.ARM64
+	}
+	if !burstable(name) {
+		specs[systemSpec] = capable
+	}
+	if specs["RetirementDateUtc"] != "" {
+		f.Unmatchable = "is being retired"
+	}
+	for _, info := range sku.LocationInfo {
+		if c.here(deref(info).Location) {
+			for _, zone := range info.Zones {
+				specs[zoneSpec+deref(zone)] = capable
+			}
+		}
+	}
+	for _, r := range sku.Restrictions {
+		c.restrict(&f, deref(r))
+	}
+	return f
+}
+
+func (c catalog) restrict(f *flavor.Flavor, r armcompute.ResourceSKURestrictions) {
+	info := deref(r.RestrictionInfo)
+	if regions := slices.Concat(r.Values, info.Locations); len(regions) > 0 && !slices.ContainsFunc(regions, c.here) {
+		return
+	}
+	if deref(r.Type) != armcompute.ResourceSKURestrictionsTypeZone {
+		f.Unmatchable = "is restricted in " + c.region + ": " + string(deref(r.ReasonCode))
+	}
+	for _, zone := range info.Zones {
+		delete(f.ExtraSpecs, zoneSpec+deref(zone))
+	}
+}
+
+func burstable(size string) bool { return strings.HasPrefix(strings.ToLower(size), "standard_b") }

@@ -1,0 +1,212 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/headers"
+	"github.com/billet-go/billet/internal/apicall"
+)
+
+// The API versions are those of the SDK models that requests and replies use.
+const (
+	aksVersion          = "2025-02-01"
+	reservationsVersion = "2026-04-01"
+	skusVersion         = "2021-07-01"
+)
+
+// client sends requests down the SDK's pipeline. It does without the generated
+// clients, which drop the fields that they do not know and follow a link to any host.
+type client struct {
+	pipeline     runtime.Pipeline
+	endpoint     *url.URL
+	subscription string
+	// aksVersion is the caller's choice, if it made one.
+	aksVersion string
+	// opaque is set if the caller's transport may follow redirects out of our sight.
+	opaque bool
+	gate   apicall.Gate
+}
+
+func newClient(subscription string, credential azcore.TokenCredential, given *arm.ClientOptions) (*client, error) {
+	opts := cmp.Or(given.Clone(), &arm.ClientOptions{})
+	c := &client{subscription: subscription, aksVersion: cmp.Or(opts.APIVersion, aksVersion), gate: apicall.Gate{Cloud: "azure"}}
+
+	base, ok := opts.Transport.(*http.Client)
+	if c.opaque = !ok && opts.Transport != nil; c.opaque {
+		base = &http.Client{Transport: transporter{opts.Transport}}
+	}
+	opts.Transport = apicall.Guard(HeaderClient(base))
+	opts.Retry.MaxRetries = -1 // the SDK would sleep through a Retry-After
+	opts.DisableRPRegistration = true
+	opts.APIVersion = "" // the SDK would put it on compute and operation URLs too
+
+	sdk, err := arm.NewClient("billet", "v0.1.0", tokenSource{credential}, opts)
+	if err != nil {
+		return nil, &billet.FieldError{Path: "options.client", Reason: err.Error()}
+	}
+	c.pipeline = sdk.Pipeline()
+	c.endpoint, err = url.Parse(sdk.Endpoint())
+	if err != nil || c.endpoint.Host == "" || c.endpoint.Scheme != "https" && !opts.InsecureAllowCredentialWithHTTP {
+		return nil, &billet.FieldError{Path: "options.client.cloud", Reason: "needs an https URL as the endpoint of Resource Manager"}
+	}
+	return c, nil
+}
+
+type transporter struct{ policy.Transporter }
+
+func (t transporter) RoundTrip(req *http.Request) (*http.Response, error) { return t.Do(req) }
+
+// tokenSource tells a failure to get a token, after which nothing was sent, from
+// a failure of the request.
+type tokenSource struct{ azcore.TokenCredential }
+
+type tokenError struct{ error }
+
+func (e tokenError) Unwrap() error { return e.error }
+
+func (s tokenSource) GetToken(ctx context.Context, opts policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	token, err := s.TokenCredential.GetToken(ctx, opts)
+	if err != nil {
+		return token, tokenError{err}
+	}
+	return token, nil
+}
+
+// call is one request.
+type call struct {
+	// op is the label in events, such as "create pool". Messages add the name.
+	op, name string
+	// method is GET by default.
+	method string
+	url    string
+	body   document
+	// condition holds If-Match or If-None-Match.
+	condition http.Header
+	// headers are the custom ones.
+	headers headers.Set
+	// read, if set, takes the body of a success.
+	read func(body []byte) error
+}
+
+func (c call) action() string {
+	if c.name == "" {
+		return c.op
+	}
+	return c.op + " " + c.name
+}
+
+// url returns the address of a resource ID.
+func (c *client) url(id, version string, query url.Values) string {
+	u := c.endpoint.JoinPath(id)
+	if query == nil {
+		query = url.Values{}
+	}
+	query.Set("api-version", version)
+	u.RawQuery = query.Encode()
+	return u.String()
+}
+
+// trusts reports whether the credential may be sent to a link from a reply or a journal.
+func (c *client) trusts(link string) bool {
+	u, err := url.Parse(link)
+	return err == nil && apicall.SameHost(c.endpoint, u)
+}
+
+// do makes the call. It returns the headers of the reply, if there was one.
+func (c *client) do(ctx context.Context, call call) (header http.Header, err error) {
+	if !c.trusts(call.url) {
+		return nil, billet.Errorf(billet.ErrUnavailable, "%s: refused a link to another host", call.action())
+	}
+	req, err := runtime.NewRequest(headers.NewContext(ctx, call.headers), cmp.Or(call.method, http.MethodGet), call.url)
+	if err == nil && call.body != nil {
+		err = runtime.MarshalAsJSON(req, call.body)
+	}
+	if err != nil {
+		return nil, &billet.Error{Kind: billet.ErrInvalid, Message: call.action() + ": the request cannot be encoded", Err: err}
+	}
+	req.Raw().Header.Set("Accept", "application/json")
+	for name, values := range call.condition {
+		req.Raw().Header[name] = values
+	}
+	err = c.gate.Call(ctx, call.op, func() error {
+		resp, err := c.pipeline.Do(req)
+		if err != nil {
+			return call.failure(nil, err)
+		}
+		defer runtime.Drain(resp)
+		header = resp.Header
+		if resp.StatusCode >= http.StatusMultipleChoices {
+			return call.failure(resp, runtime.NewResponseError(resp))
+		}
+		body, err := runtime.Payload(resp)
+		if err == nil && call.read != nil {
+			err = call.read(body)
+		}
+		if err != nil {
+			return call.failure(resp, err)
+		}
+		return nil
+	})
+	return header, err
+}
+
+// into returns a reader for [call] that decodes a reply into value.
+func into[T any](value *T) func([]byte) error {
+	return func(body []byte) error { return json.Unmarshal(body, value) }
+}
+
+// list returns the items of every page, and how many pages there were.
+func list[T any](ctx context.Context, c *client, call call) (items []T, pages int, err error) {
+	for call.url != "" {
+		if pages++; pages > apicall.MaxPages {
+			return nil, 0, apicall.TooManyPages(call.action())
+		}
+		var page struct {
+			Value    *[]T   `json:"value"`
+			NextLink string `json:"nextLink"`
+		}
+		call.read = func(body []byte) error {
+			if err := json.Unmarshal(body, &page); err != nil {
+				return fmt.Errorf("decode page: %w", err)
+			}
+			if page.Value == nil {
+				return errors.New("the page has no list")
+			}
+			return nil
+		}
+		if _, err := c.do(ctx, call); err != nil {
+			return nil, 0, err
+		}
+		items, call.url = append(items, *page.Value...), page.NextLink
+	}
+	return items, pages, nil
+}
+
+// deref returns what p points to, or zero. The SDK's models are all pointers.
+func deref[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
+}
+
+// optional returns a pointer to value, or nil if it is zero.
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}

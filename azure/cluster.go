@@ -1,0 +1,209 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/headers"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
+)
+
+// ClusterRequest asks for one managed cluster.
+type ClusterRequest struct {
+	// Key has the cluster's name in AKS as its name.
+	Key billet.Key
+	// ResourceGroup must exist.
+	ResourceGroup string
+	Spec          ClusterSpec
+
+	// Headers ride on the cluster's creates and updates. They are immutable.
+	Headers headers.Set
+	// HeadersOnCreateOnly keeps them off updates.
+	HeadersOnCreateOnly bool
+
+	// Hook is as in [PoolRequest]. What it does to the agent pool profiles counts for
+	// the create only. A secret that it sets is sent with each write, but AKS never
+	// shows one, so a new secret alone causes none.
+	Hook func(*armcontainerservice.ManagedCluster)
+
+	// Adopt takes over a cluster of this name that carries no marks, and updates it
+	// to match the spec. Its pools are not adopted with it.
+	Adopt bool
+
+	// Journal is required, and belongs to this cluster alone.
+	Journal billet.Journal
+}
+
+// ClusterStatus is the [Status] of a cluster. Its other fields are zero while there is none.
+type ClusterStatus struct {
+	Status
+	// Version is the Kubernetes version that the control plane runs.
+	Version string
+	// FQDN is the API server's host name: the private one, if it has no other.
+	FQDN string
+	// NodeResourceGroup holds the cluster's nodes.
+	NodeResourceGroup string
+}
+
+// EnsureCluster creates or updates the cluster that req describes, and reports on
+// it. It is called as [Provisioner.EnsurePool] is. An update leaves the pools as
+// they are.
+func (p *Provisioner) EnsureCluster(ctx context.Context, req ClusterRequest) (ClusterStatus, error) {
+	var errs field.Errors
+	validateClusterKey(&errs, req.ResourceGroup, req.Key)
+	errs.Nest("spec", req.Spec.Validate())
+	p.validateRequest(&errs, req.Headers, req.Journal)
+	if err := errs.Err(); err != nil {
+		return ClusterStatus{}, err
+	}
+	j := &clusterJob{req: req}
+	j.ensurer = ensurer{p.clusterJob(req.ResourceGroup, req.Key), j, req.Headers, req.HeadersOnCreateOnly, req.Adopt}
+
+	status, err := j.run(ctx, func() (Status, error) { return j.ensure(ctx, req.Journal) })
+	return ClusterStatus{
+		Status:            status,
+		Version:           j.live.text("properties.currentKubernetesVersion"),
+		FQDN:              cmp.Or(j.live.text("properties.fqdn"), j.live.text("properties.privateFQDN")),
+		NodeResourceGroup: j.live.text("properties.nodeResourceGroup"),
+	}, err
+}
+
+func (p SystemPool) name() string { return cmp.Or(p.Name, "system") }
+
+func (p SystemPool) spec() PoolSpec {
+	return PoolSpec{Flavor: p.Flavor, Count: new(cmp.Or(p.Count, 2)), Mode: System, Zones: p.Zones, SubnetID: p.SubnetID}
+}
+
+// clusterJob is the [subject] for a cluster.
+type clusterJob struct {
+	ensurer
+	req ClusterRequest
+}
+
+func (j *clusterJob) fixed() map[string]string { return j.req.Spec.fixed() }
+
+func (j *clusterJob) verify(context.Context) error { return nil }
+
+func (j *clusterJob) misplaced() bool { return false }
+
+func (j *clusterJob) goal() string {
+	body, _ := j.body("") // the write reports a body that cannot be encoded
+	return digest(text(j.req.Spec) + text(withoutSecrets(body)) + j.headers.Digest())
+}
+
+func (j *clusterJob) create(ctx context.Context) (Status, error) {
+	spec := j.req.Spec
+	size, err := j.size(ctx, spec.Region, spec.SystemPool.spec())
+	if err != nil {
+		return waiting(machine.Pending, "", 0), err
+	}
+	body, err := j.body(size)
+	if err != nil {
+		return waiting(machine.Pending, "", 0), err
+	}
+	if body.at("identity") == nil && body.at("properties.servicePrincipalProfile") == nil {
+		body["identity"] = document{"type": armcontainerservice.ResourceIdentityTypeSystemAssigned}
+	}
+	if body.at("properties.dnsPrefix") == nil && body.at("properties.fqdnSubdomain") == nil {
+		prefix := strings.ReplaceAll(j.key.Name, "_", "-")
+		body.set("properties.dnsPrefix", strings.TrimRight(prefix[:min(len(prefix), 54)], "-"))
+	}
+	return j.send(ctx, j.entry, body)
+}
+
+// body returns what the request says of the cluster.
+func (j *clusterJob) body(size string) (document, error) {
+	spec := j.req.Spec
+	pool := spec.SystemPool.spec().properties()
+	cluster := armcontainerservice.ManagedCluster{
+		Location: new(canonicalRegion(spec.Region)),
+		Tags:     pointers(spec.Tags),
+		Properties: &armcontainerservice.ManagedClusterProperties{
+			KubernetesVersion: optional(strings.TrimPrefix(spec.Version, "v")),
+			DNSPrefix:         optional(spec.DNSPrefix),
+			NodeResourceGroup: optional(spec.NodeResourceGroup),
+			NetworkProfile: &armcontainerservice.NetworkProfile{
+				NetworkPlugin:     optional(armcontainerservice.NetworkPlugin(spec.Network.Plugin)),
+				NetworkPluginMode: optional(armcontainerservice.NetworkPluginMode(spec.Network.PluginMode)),
+				PodCidr:           optional(spec.Network.PodCIDR),
+				ServiceCidr:       optional(spec.Network.ServiceCIDR),
+				DNSServiceIP:      optional(spec.Network.DNSServiceIP),
+			},
+			AgentPoolProfiles: []*armcontainerservice.ManagedClusterAgentPoolProfile{{
+				Name: new(spec.SystemPool.name()), VMSize: &size, Type: pool.Type, Mode: pool.Mode, OSType: pool.OSType, Count: pool.Count,
+				OSDiskSizeGB: pool.OSDiskSizeGB, AvailabilityZones: pool.AvailabilityZones, VnetSubnetID: pool.VnetSubnetID,
+			}},
+		},
+	}
+	if spec.Tier != "" {
+		cluster.SKU = &armcontainerservice.ManagedClusterSKU{
+			Name: new(armcontainerservice.ManagedClusterSKUNameBase), Tier: new(armcontainerservice.ManagedClusterSKUTier(spec.Tier)),
+		}
+	}
+	if spec.IdentityID != "" {
+		cluster.Identity = &armcontainerservice.ManagedClusterIdentity{
+			Type:                   new(armcontainerservice.ResourceIdentityTypeUserAssigned),
+			UserAssignedIdentities: map[string]*armcontainerservice.ManagedServiceIdentityUserAssignedIdentitiesValue{spec.IdentityID: {}},
+		}
+	}
+	if j.req.Hook != nil {
+		j.req.Hook(&cluster)
+	}
+
+	// Copies, since the hook may have put in something that it shares.
+	cluster.Tags, cluster.Properties = withMarks(cluster.Tags, j.key), new(deref(cluster.Properties))
+	pools := slices.Clone(cluster.Properties.AgentPoolProfiles)
+	for i, p := range pools {
+		pools[i] = new(deref(p))
+		pools[i].Tags = withMarks(pools[i].Tags, billet.Key{Owner: j.key.Owner, Name: deref(pools[i].Name)})
+	}
+	cluster.Properties.AgentPoolProfiles = pools
+	return encodeRequest(cluster)
+}
+
+func (j *clusterJob) want() (document, error) {
+	want, err := j.body("")
+	if err != nil {
+		return nil, err
+	}
+	want.remove("properties.agentPoolProfiles")
+	var errs field.Errors
+	checkFixed(&errs, want, j.live, [][2]string{
+		{"spec.region", "location"},
+		{"spec.dnsPrefix", "properties.dnsPrefix"},
+		{"spec.nodeResourceGroup", "properties.nodeResourceGroup"},
+		{"spec.network.plugin", "properties.networkProfile.networkPlugin"},
+		{"spec.network.pluginMode", "properties.networkProfile.networkPluginMode"},
+		{"spec.network.podCIDR", "properties.networkProfile.podCidr"},
+		{"spec.network.serviceCIDR", "properties.networkProfile.serviceCidr"},
+		{"spec.network.dnsServiceIP", "properties.networkProfile.dnsServiceIP"},
+	})
+	keepVersion(want, j.live, "properties.kubernetesVersion", "properties.currentKubernetesVersion")
+
+	// A cluster has one identity, so a new one replaces the old.
+	if identities := want.object("identity.userAssignedIdentities"); identities != nil {
+		for id := range j.live.object("identity.userAssignedIdentities") {
+			if identities[identities.keyLike(id)] == nil {
+				identities[id] = nil
+			}
+		}
+	}
+	return want, errs.Err()
+}
+
+// prepare waits for the pools: AKS refuses to update a cluster while one is busy.
+func (j *clusterJob) prepare(_ context.Context, body document) (wait string, _ claim, _ error) {
+	for _, item := range body.list("properties.agentPoolProfiles") {
+		pool := asObject(item)
+		if state := pool.text("provisioningState"); state != "" && busy(state) {
+			return "waiting for pool " + pool.text("name") + ", which is " + state, claim{}, nil
+		}
+	}
+	return "", claim{}, nil
+}

@@ -1,0 +1,17 @@
+// Package azure keeps AKS clusters and node pools as their specs describe them,
+// with custom headers, and on reserved capacity if there is room.
+//
+// A pool is not a machine, so there is no driver for package machine here. A
+// [Provisioner] works the same way, though: each call looks, takes the steps that
+// need no waiting, and says when to come back. It changes and deletes only what
+// carries the key's marks, and sends no write where there is no difference.
+//
+// Three parts are also useful to a provider that makes its own calls:
+//   - [HeaderClient] puts custom headers on the writes of any AKS client.
+//   - [Provisioner.Catalog] lists VM sizes for a [flavor.Manager].
+//   - [Provisioner.Reservations] lists capacity reservation groups for a
+//     [reservation.Selector].
+//
+// This package is tested through the Azure SDK against the simulator in package
+// azuretest. It has not met live Azure.
+package azure

@@ -1,0 +1,155 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/cache"
+	"github.com/billet-go/billet/internal/pace"
+)
+
+// job is one call's work on one cluster or pool.
+type job struct {
+	*Provisioner
+	key billet.Key
+	// noun is "cluster" or "pool".
+	noun string
+	id   string
+	// clusterID is set for a pool.
+	clusterID string
+	tagsPath  string
+
+	// journal is nil if there is none, or its record is not to be overwritten.
+	journal billet.Journal
+	entry   entry
+	// live is the resource as last seen, or nil if it is absent.
+	live document
+}
+
+func (p *Provisioner) clusterJob(resourceGroup string, key billet.Key) *job {
+	return &job{Provisioner: p, key: key, noun: "cluster", id: p.clusterID(ClusterRef{resourceGroup, key.Name}), tagsPath: "tags"}
+}
+
+func (p *Provisioner) poolJob(cluster ClusterRef, key billet.Key) *job {
+	id := p.clusterID(cluster)
+	return &job{Provisioner: p, key: key, noun: "pool", id: id + "/agentPools/" + key.Name, clusterID: id, tagsPath: "properties.tags"}
+}
+
+func (p *Provisioner) clusterID(c ClusterRef) string {
+	return "/subscriptions/" + p.client.subscription + "/resourceGroups/" + c.ResourceGroup +
+		"/providers/Microsoft.ContainerService/managedClusters/" + c.Name
+}
+
+// run gives work the resource's turn, and completes the status that it returns.
+func (j *job) run(ctx context.Context, work func() (Status, error)) (Status, error) {
+	var status Status
+	unlock, err := j.turns.Lock(ctx, strings.ToLower(j.id))
+	if err == nil {
+		defer unlock()
+		status, err = work()
+	}
+	if err != nil {
+		status.RequeueAfter = pace.AfterError(err, j.lifetime)
+	}
+	if !j.owns(j.live) {
+		j.live = nil // so that nothing of it is reported
+	}
+	if j.live != nil {
+		status.ID = j.id
+	}
+	status.RequeueAfter = pace.Jitter(j.key, status.RequeueAfter)
+	return status, err
+}
+
+// call returns a request to the job's resource.
+func (j *job) call(verb, method string) call {
+	return call{op: verb + " " + j.noun, name: j.key.Name, method: method, url: j.client.url(j.id, j.client.aksVersion, nil)}
+}
+
+// glance finds a pool in its cluster's shared listing, which may be stale. It
+// finds no cluster: those have a rate limit each, and are read one by one.
+func (j *job) glance(ctx context.Context) error {
+	if j.clusterID == "" {
+		return nil
+	}
+	listing, err := j.pools.Fresh(ctx, "pools", strings.ToLower(j.clusterID), j.lifetime, func() ([]cache.Item[[]byte], int, error) {
+		return j.listPools(ctx)
+	})
+	if err != nil {
+		return err
+	}
+	for _, data := range listing.Group(j.key.Name) {
+		j.live, _ = decodeResource(data) // one that cannot be read is looked up
+	}
+	return nil
+}
+
+// listedPool keeps a pool's JSON as it came, which is small and safe to share.
+type listedPool cache.Item[[]byte]
+
+func (p *listedPool) UnmarshalJSON(data []byte) error {
+	d, _ := decode(data) // one bad item must not hide the others
+	p.Group, p.Value = d.text("name"), append([]byte(nil), data...)
+	return nil
+}
+
+func (j *job) listPools(ctx context.Context) ([]cache.Item[[]byte], int, error) {
+	pools, pages, err := list[listedPool](ctx, j.client, call{op: "list pools", url: j.client.url(j.clusterID+"/agentPools", j.client.aksVersion, nil)})
+	if errors.Is(err, billet.ErrNotFound) {
+		return nil, 1, nil // a cluster that is absent has none
+	}
+	items := make([]cache.Item[[]byte], len(pools))
+	for i, pool := range pools {
+		items[i] = cache.Item[[]byte](pool)
+	}
+	return items, pages, err
+}
+
+// look reads the resource itself.
+func (j *job) look(ctx context.Context) error {
+	c := j.call("get", "")
+	c.read = j.see
+	_, err := j.client.do(ctx, c)
+	if errors.Is(err, billet.ErrNotFound) {
+		j.live = nil
+		j.unlist()
+		return nil
+	}
+	return err
+}
+
+// see takes the resource from a reply, and corrects what is shared by it.
+func (j *job) see(body []byte) error {
+	live, err := decodeResource(body)
+	if err != nil {
+		return err
+	}
+	j.live = live
+	if j.clusterID == "" {
+		j.unlist()
+	} else {
+		j.pools.Of(strings.ToLower(j.clusterID), j.lifetime).Put(cache.Item[[]byte]{Group: j.key.Name, Value: body})
+	}
+	return nil
+}
+
+// unlist drops what is shared about the resource.
+func (j *job) unlist() {
+	if j.clusterID == "" {
+		j.clusters.Forget(strings.ToLower(j.id))
+	} else {
+		j.pools.Of(strings.ToLower(j.clusterID), j.lifetime).Remove(j.key.Name, "")
+	}
+}
+
+// ifUnchanged returns the condition that the resource is as last seen, if AKS gave
+// it an ETag.
+func (j *job) ifUnchanged() map[string][]string {
+	if etag := cmp.Or(j.live.text("eTag"), j.live.text("properties.eTag")); etag != "" {
+		return map[string][]string{"If-Match": {etag}}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package azure
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/cache"
+	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/reservation"
+)
+
+var subscriptionID = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+
+// Options adjusts a [Provisioner]. The zero value, or nil, gives the defaults.
+type Options struct {
+	// Client holds the SDK's options, such as the cloud and the transport. billet
+	// works on a copy, with retries and provider registration turned off.
+	// APIVersion applies to clusters and pools only.
+	//
+	// To send custom headers, Transport must be nil or an *http.Client: billet
+	// cannot keep them off the redirects that any other kind may follow.
+	Client *arm.ClientOptions
+
+	// CacheLifetime is how long a listing serves; the default is 30 s. Every wait
+	// scales with it, so a test in real time can shorten everything here.
+	CacheLifetime time.Duration
+
+	// SettleTime is how long a write whose outcome is unknown may take to show.
+	// Until then a delete does not finish. The default is ten cache lifetimes.
+	SettleTime time.Duration
+}
+
+// Provisioner creates, updates and deletes the clusters and pools of one
+// subscription. Keep one for each credential, across reconciles: it holds the
+// shared listings and claims. It is safe for concurrent use, and needs no closing.
+type Provisioner struct {
+	client   *client
+	selector *reservation.Selector
+	lifetime time.Duration
+	settle   time.Duration
+
+	// All go by lower-case resource ID, but for flavors, which goes by region.
+	pools    cache.Listings[[]byte]
+	clusters cache.Memo[string, document]
+	groups   cache.Memo[string, []reserved]
+	flavors  cache.Table[string, regionFlavors]
+	turns    cache.Locks[string]
+}
+
+// New returns a Provisioner for a subscription. It makes no request.
+func New(subscription string, credential azcore.TokenCredential, opts *Options) (*Provisioner, error) {
+	var errs field.Errors
+	if !subscriptionID.MatchString(subscription) {
+		errs.Add("subscription", "must be a subscription's ID, which is a UUID, not %s", field.Quote(subscription))
+	}
+	if credential == nil {
+		errs.Add("credential", "is required")
+	}
+	o := deref(opts)
+	c, err := newClient(subscription, credential, o.Client)
+	if errs.Nest("", err); errs.Err() != nil {
+		return nil, errs.Err()
+	}
+	p := &Provisioner{client: c, lifetime: cmp.Or(max(o.CacheLifetime, 0), cache.DefaultLifetime)}
+	p.settle = cmp.Or(max(o.SettleTime, 0), 10*p.lifetime)
+	p.selector = reservation.NewSelector(p.Reservations(), &reservation.Options{CacheLifetime: p.lifetime})
+	return p, nil
+}
+
+// Catalog returns the VM sizes of a region, such as "eastus", for a [flavor.Manager].
+//
+// A flavor's extra specs are the size's capabilities under Azure's names, such as
+// "PremiumIO": "True". billet adds "Zone1": "True" for each zone in which the
+// subscription may use it, and "SystemPool": "True" unless it is burstable.
+func (p *Provisioner) Catalog(region string) flavor.Catalog {
+	return catalog{p.client, canonicalRegion(region)}
+}
+
+// Reservations returns the subscription's capacity reservation groups, for a
+// [reservation.Selector]. A group is one reservation, under its resource ID, with
+// an offer for each size and zone. A reading takes two requests for each group.
+func (p *Provisioner) Reservations() reservation.Source {
+	return source{p.client}
+}
+
+// Status is what a call found or did. It is valid even if there is an error too.
+type Status struct {
+	// State is empty if an error kept the call from finding out; keep what you
+	// last knew. Running means that the resource is up and matches its spec, and
+	// Provisioning also covers an update. Failed is retried, with a back-off.
+	State machine.State
+	// Reason explains a state that is not Running, if there is more to say.
+	Reason string
+	// ID is the Azure resource ID, once the resource exists.
+	ID string
+	// RequeueAfter is when to call again, with jitter. It is 0 if there is nothing
+	// to wait for, or only a changed request can help.
+	RequeueAfter time.Duration
+}
+
+func waiting(state machine.State, reason string, after time.Duration) Status {
+	return Status{State: state, Reason: reason, RequeueAfter: after}
+}
+
+// soon is the wait for something that takes a moment: 2 s.
+func (p *Provisioner) soon() time.Duration { return p.lifetime / 15 }
+
+// poll is the wait for AKS to get on with something: 10 s.
+func (p *Provisioner) poll() time.Duration { return p.lifetime / 3 }
+
+// canonicalRegion turns "East US" into "eastus", as replies have it.
+func canonicalRegion(region string) string {
+	return strings.ToLower(strings.ReplaceAll(region, " ", ""))
+}

@@ -1,0 +1,86 @@
+package azure
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/reservation"
+)
+
+// The least that AKS takes for a node.
+const (
+	minVCPUs           = 2
+	minUserMemoryMiB   = 2048
+	minSystemMemoryMiB = 4096
+)
+
+type regionFlavors struct {
+	once    sync.Once
+	manager *flavor.Manager
+}
+
+// sizes returns the manager of a region's VM sizes. Their listing is large and
+// seldom changes, so it serves for 10 minutes.
+func (p *Provisioner) sizes(region string) *flavor.Manager {
+	lifetime := 20 * p.lifetime
+	r := p.flavors.Use(canonicalRegion(region), lifetime)
+	r.once.Do(func() { r.manager = flavor.NewManager(p.Catalog(region), &flavor.Options{CacheLifetime: lifetime}) })
+	return r.manager
+}
+
+// namedSize returns the size that s names, or "" if it describes one.
+func (s PoolSpec) namedSize() string { return cmp.Or(s.Flavor.Name, s.Flavor.ID) }
+
+// size returns the VM size for a new pool. One that is named costs no request:
+// AKS checks it anyway, and has the last word.
+func (p *Provisioner) size(ctx context.Context, region string, s PoolSpec) (string, error) {
+	if name := s.namedSize(); name != "" {
+		return name, nil
+	}
+	spec := s.Flavor
+	spec.VCPUs, spec.MemoryMiB = max(spec.VCPUs, minVCPUs), max(spec.MemoryMiB, minUserMemoryMiB)
+	spec.RootDiskGiB = 0 // the OS disk is sized apart
+	spec.ExtraSpecs = map[string]flavor.ExtraSpecValue{}
+	maps.Copy(spec.ExtraSpecs, s.Flavor.ExtraSpecs)
+	for _, zone := range s.Zones {
+		spec.ExtraSpecs[zoneSpec+zone] = capable
+	}
+	if s.Mode == System {
+		spec.MemoryMiB, spec.ExtraSpecs[systemSpec] = max(spec.MemoryMiB, minSystemMemoryMiB), capable
+	}
+	if slices.Contains(s.Capacity.Order(), reservation.Spot) {
+		spec.ExtraSpecs["LowPriorityCapable"] = capable
+	}
+	f, err := p.sizes(region).Match(ctx, spec)
+	return f.ID, err
+}
+
+// checkSize reports whether the size of a pool that exists fits a description. It
+// need not be the smallest that does, since the catalog moves on.
+func (p *Provisioner) checkSize(ctx context.Context, region, size string, spec flavor.Spec) error {
+	f, err := p.sizes(region).Match(ctx, flavor.Spec{Name: size})
+	if errors.Is(err, billet.ErrNotFound) {
+		return nil // no longer listed, so there is no telling
+	}
+	if err != nil {
+		return err
+	}
+	f.Unmatchable, spec.RootDiskGiB = "", 0
+	if _, err := flavor.NewManager(only(f), &flavor.Options{CacheLifetime: p.soon()}).Match(ctx, spec); err != nil {
+		return &billet.FieldError{Path: "spec.flavor", Reason: "is immutable, and the pool's size " + size + " does not fit it"}
+	}
+	return nil
+}
+
+// only is a catalog of one flavor.
+type only flavor.Flavor
+
+func (f only) Flavors(context.Context) ([]flavor.Flavor, error) {
+	return []flavor.Flavor{flavor.Flavor(f)}, nil
+}

@@ -1,0 +1,97 @@
+package azure
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/billet-go/billet"
+)
+
+// The names of billet's own tags are a stored format.
+const (
+	tagPrefix  = "billet-"
+	ownerTag   = tagPrefix + "owner"
+	keyTag     = tagPrefix + "key"
+	headersTag = tagPrefix + "headers"
+)
+
+// withMarks returns a copy of tags that has the marks of key, and no other tag of
+// billet's. It runs after the caller's hook.
+func withMarks(tags map[string]*string, key billet.Key) map[string]*string {
+	marked := map[string]*string{}
+	maps.Copy(marked, tags)
+	maps.DeleteFunc(marked, func(name string, _ *string) bool { return reservedTag(name) })
+	marked[ownerTag], marked[keyTag] = new(key.Owner.Mark()), new(key.Mark())
+	return marked
+}
+
+func reservedTag(name string) bool {
+	return strings.HasPrefix(strings.ToLower(name), tagPrefix)
+}
+
+// tag returns one tag of a resource. Azure ignores the case of names.
+func (j *job) tag(live document, name string) string {
+	tags := live.object(j.tagsPath)
+	value, _ := tags[tags.keyLike(name)].(string)
+	return value
+}
+
+// owns reports whether live carries both marks of the key.
+func (j *job) owns(live document) bool {
+	return j.tag(live, ownerTag) == j.key.Owner.Mark() && j.tag(live, keyTag) == j.key.Mark()
+}
+
+// foreign reports whether live carries the mark of another owner or key.
+func (j *job) foreign(live document) bool {
+	owner, key := j.tag(live, ownerTag), j.tag(live, keyTag)
+	return owner != "" && owner != j.key.Owner.Mark() || key != "" && key != j.key.Mark()
+}
+
+func (j *job) errNotOurs(live document) error {
+	if j.foreign(live) {
+		return billet.Errorf(billet.ErrConflict, "%s %s carries the marks of another owner, so billet leaves it alone", j.noun, j.key.Name)
+	}
+	return billet.Errorf(billet.ErrConflict,
+		"%s %s exists without the marks of %s, so billet leaves it alone; adopt it, or delete it by hand", j.noun, j.key.Name, j.key)
+}
+
+// tagNames returns the caller's tags in want, as the journal keeps them: hashed,
+// since a name may be 512 characters long.
+func (j *job) tagNames(want document) []string {
+	var names []string
+	for name, value := range want.object(j.tagsPath) {
+		if value != nil && !reservedTag(name) {
+			names = append(names, digest(strings.ToLower(name)))
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// dropTags makes want remove the tags that billet once wrote and that are no
+// longer asked for. All others on live are somebody else's, and stay.
+func (j *job) dropTags(want, live document) {
+	tags := want.object(j.tagsPath)
+	for name := range live.object(j.tagsPath) {
+		if tags[tags.keyLike(name)] == nil && slices.Contains(j.entry.Tags, digest(strings.ToLower(name))) {
+			tags[name] = nil
+		}
+	}
+}
+
+// digest is a short hash for the journal and for pool names. It is a stored format.
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:6])
+}
+
+func pointers(m map[string]string) map[string]*string {
+	out := make(map[string]*string, len(m))
+	for key, value := range m {
+		out[key] = &value
+	}
+	return out
+}
