@@ -1,0 +1,64 @@
+package machine_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/metal"
+	"github.com/billet-go/billet/metal/metaltest"
+	"github.com/billet-go/billet/reservation"
+)
+
+func Example() {
+	ctx := context.Background()
+	sim := metaltest.New(nil)
+	sim.AddReservations(metaltest.Reservation{ID: "r1"})
+	cloud, err := metal.New(sim.Client(), metaltest.ProjectID, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	machines := machine.NewProvisioner(cloud, nil)
+
+	key := billet.Key{Owner: "prod", Name: "worker-0"}
+	journal := &billet.MemoryJournal{} // a controller uses an annotation
+	status, err := machines.Ensure(ctx, metal.Request{
+		Key: key,
+		Spec: machine.Spec{
+			Flavor:   flavor.Spec{VCPUs: 8, MemoryMiB: 16384},
+			Capacity: reservation.Policy{Strategy: reservation.Strategies{reservation.Reserved, reservation.OnDemand}},
+			Location: machine.Location{Region: "da"},
+		},
+		Settings: metal.Settings{OS: "ubuntu_24_04"},
+		Journal:  journal,
+	})
+	fmt.Println(status.State, status.Flavor, status.Capacity, err)
+
+	// A controller would return status.RequeueAfter between these.
+	for status.State != machine.Gone && err == nil {
+		status, err = machines.Delete(ctx, key, journal)
+		fmt.Println(status.State, err)
+	}
+	// Output:
+	// Provisioning c3.small.x86 reserved r1 <nil>
+	// Deleting <nil>
+	// Gone <nil>
+}
+
+func ExampleProvisioner_Adopt() {
+	ctx := context.Background()
+	sim := metaltest.New(nil)
+	providerID := "equinixmetal://" + sim.AddDevice(metaltest.Device{Hostname: "made-by-hand"})
+	cloud, err := metal.New(sim.Client(), metaltest.ProjectID, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	machines := machine.NewProvisioner(cloud, nil)
+
+	status, err := machines.Adopt(ctx, billet.Key{Owner: "prod", Name: "worker-0"}, providerID, &billet.MemoryJournal{})
+	fmt.Println(status.Name, status.State, err)
+	// Output: made-by-hand Running <nil>
+}

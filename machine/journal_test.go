@@ -1,0 +1,154 @@
+package machine_test
+
+import (
+	"context"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/billettest"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/metal/metaltest"
+	"github.com/billet-go/billet/reservation"
+)
+
+type tape struct {
+	billet.MemoryJournal
+	saved []string
+}
+
+func (j *tape) Save(ctx context.Context, record string) error {
+	j.saved = append(j.saved, record)
+	return j.MemoryJournal.Save(ctx, record)
+}
+
+func storedRecords(t testing.TB) []string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/journal-v1.jsonl")
+	require.NoError(t, err)
+	return strings.Split(strings.TrimSpace(string(data)), "\n")
+}
+
+// Users' objects hold these records. A new version may write others, but must go
+// on reading them.
+func TestJournalRecordsAreAStoredFormat(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		// One life that sets every field: a wait, a contested resend, a refusal with
+		// its back-off, a fallback, a launch and a delete.
+		journal := &tape{}
+		policy := reservation.Policy{Strategy: fallback.Strategy, FallbackAfter: "1m"}
+		ensure := func() (machine.Status, error) {
+			return w.machines.Ensure(w.Context(), request(key("a"), policy, journal))
+		}
+		_, err := ensure()
+		require.ErrorIs(w, err, billet.ErrNoCapacity)
+		time.Sleep(time.Minute)
+		w.sim.AddReservations(metaltest.Reservation{ID: "r1"})
+		refusal := billettest.Fault{Kind: billettest.Fail, Method: http.MethodPost, Status: 422, Body: `{"errors":["Server is not provisionable"]}`, Times: 4}
+		w.sim.Inject(onCreate(billettest.DropRequest, 0), refusal)
+		w.until(machine.Running, ensure)
+		w.until(machine.Gone, func() (machine.Status, error) { return w.machines.Delete(w.Context(), key("a"), journal) })
+		assert.Equal(w, storedRecords(w), journal.saved)
+	})
+
+	for _, record := range storedRecords(t) {
+		inWorld(t, nil, func(w *world) {
+			w.journals.Set(key("a"), record)
+			_, err := w.ensure("a", fallback)
+			assert.NotErrorIs(w, err, billet.ErrConflict, record)
+		})
+	}
+}
+
+func TestAMoveWritesNothing(t *testing.T) {
+	inWorld(t, []string{"r1"}, func(w *world) {
+		before := w.run("a", fallback)
+		moved := &billettest.Journals{}
+		moved.Set(key("a"), w.journals.Open(key("a")).Load())
+		w.journals = moved
+		w.restart()
+		calls := len(w.sim.Requests())
+
+		assert.Equal(w, before, w.run("a", fallback))
+		assert.Zero(w, moved.Saves())
+		assert.Len(w, w.sim.Requests(), calls+1, "one listing")
+	})
+}
+
+func TestALostJournalIsRebuiltFromTheMark(t *testing.T) {
+	inWorld(t, []string{"r1"}, func(w *world) {
+		before := w.run("a", fallback)
+		w.journals.Set(key("a"), "")
+		w.restart()
+		assert.Equal(w, before, w.run("a", fallback))
+		assert.Equal(w, 1, w.writes())
+
+		w.sim.RemoveDevice(before.ID)
+		w.restart()
+		w.until(machine.Gone, func() (machine.Status, error) { return w.ensure("a", fallback) })
+	})
+}
+
+func TestAnUnreadableJournalBlocksCreatesButNotDelete(t *testing.T) {
+	good := storedRecords(t)[1]
+	edit := func(from, to string) string {
+		require.Contains(t, good, from)
+		return strings.Replace(good, from, to, 1)
+	}
+	for record, want := range map[string]string{
+		"{}":                                   "is garbled",
+		"null":                                 "is garbled",
+		good[:len(good)-1]:                     "is garbled",
+		edit(`"target"`, `"tagret"`):           "is garbled",
+		edit(`"state"`, `"stat"`):              "is garbled",
+		edit(`"reserved"`, `""`):               "is garbled: its attempt has no target",
+		edit(`"machine"`, `"pool"`):            "is garbled",
+		edit(`"version":1`, `"version":2`):     "is of version 2, from a newer billet",
+		edit(key("a").Mark(), key("b").Mark()): "belongs to another owner or name",
+	} {
+		inWorld(t, nil, func(w *world) {
+			w.journals.Set(key("a"), record)
+			_, err := w.ensure("a", onDemand)
+			assert.ErrorIs(w, err, billet.ErrConflict)
+			assert.ErrorContains(w, err, want)
+			assert.Zero(w, w.writes())
+
+			w.sim.AddDevice(metaltest.Device{Tags: marks(key("a"))})
+			w.restart()
+			status, err := w.ensure("a", onDemand)
+			assert.Error(w, err)
+			assert.Equal(w, machine.Running, status.State)
+
+			w.remove("a")
+			assert.Empty(w, w.devices())
+			assert.Equal(w, record, w.journals.Open(key("a")).Load(), "it is left for someone to read")
+		})
+	}
+}
+
+func FuzzJournal(f *testing.F) {
+	for _, record := range storedRecords(f) {
+		f.Add(record)
+	}
+	f.Add("")
+	f.Add(`{"format":"machine","version":1e9}`)
+	f.Fuzz(func(t *testing.T, record string) {
+		inWorld(t, []string{"r1"}, func(w *world) {
+			w.journals.Set(key("a"), record)
+			_, err := w.ensure("a", fallback)
+			if billet.KindOf(err) == billet.ErrConflict {
+				require.Zero(w, w.writes())
+			}
+			require.LessOrEqual(w, len(w.devices()), 1)
+			_, _ = w.delete("a")
+			time.Sleep(time.Minute)
+			require.Empty(w, w.devices())
+		})
+	})
+}
