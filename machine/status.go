@@ -15,13 +15,13 @@ type State string
 const (
 	// Pending means that there is no machine yet, as far as is known.
 	Pending State = "Pending"
-	// Provisioning means that the cloud is building it.
+	// Provisioning means that the cloud is building it, or changing a pool.
 	Provisioning State = "Provisioning"
 	// Running means that it is up.
 	Running State = "Running"
 	// Stopped means that it was up and is now off, restarting or being repaired.
 	Stopped State = "Stopped"
-	// Failed means that the cloud has given up on it. Delete it.
+	// Failed means that the cloud has given up on it. A machine stays so: delete it.
 	Failed State = "Failed"
 	// Deleting means that it, or something made with it, is on its way out.
 	Deleting State = "Deleting"

@@ -25,6 +25,8 @@ type claim struct {
 	at time.Time
 	// lapses is when it stops counting if nobody settles it.
 	lapses time.Time
+	// serial orders the settling against the beginning of views, as the clock may not.
+	serial int
 	// outcome is empty in flight, and then whyTaken or whyRefused.
 	outcome string
 }
@@ -90,23 +92,23 @@ func (l *ledger) taken(id string, counts func(*claim) bool) func(Offer) int {
 func (l *ledger) latest(id string) *claim {
 	var last *claim
 	for _, c := range l.claims[id] {
-		if c.outcome != "" && (last == nil || c.at.After(last.at)) {
+		if c.outcome != "" && (last == nil || c.serial > last.serial) {
 			last = c
 		}
 	}
 	return last
 }
 
-// tidy drops claims that have lapsed, and settled ones that v has overtaken. One
-// on an exclusive reservation is kept for doubt, since listings lag.
-func (l *ledger) tidy(v *view, now time.Time, doubt time.Duration) {
+// tidy drops claims that have lapsed, and those settled up to the serial that a
+// view has seen. One on an exclusive reservation is kept for doubt, since listings lag.
+func (l *ledger) tidy(seen int, now time.Time, doubt time.Duration) {
 	maps.DeleteFunc(l.held, func(_ billet.Key, c *claim) bool { return !now.Before(c.lapses) })
 	for id := range l.claims {
 		l.drop(id, func(c *claim) bool {
 			if c.outcome == "" {
 				return !now.Before(c.lapses)
 			}
-			return c.at.Before(v.began) && (!c.target.Exclusive || now.Sub(c.at) >= doubt)
+			return c.serial <= seen && (!c.target.Exclusive || now.Sub(c.at) >= doubt)
 		})
 	}
 	if len(l.claims) == 0 {

@@ -16,6 +16,9 @@ type choice struct {
 	target Target
 	// claimed is set if there would be one, but for creates still in flight.
 	claimed bool
+	// recount, if set, is the serial of a claim that a view has to begin after
+	// before the free slots can be told.
+	recount int
 	// soon is set if one is about to be free.
 	soon bool
 	// unsure is set if one could not be read.
@@ -61,6 +64,8 @@ func (s *Selector) pick(req Request, retryBefore time.Time) choice {
 			continue
 		case inFlight:
 			miss.claimed = true
+		case overcounted:
+			miss.claimed, miss.recount = true, s.settled
 		case avoided:
 			skipped[f.why] = append(skipped[f.why], r.ID)
 		}
@@ -95,6 +100,9 @@ const (
 	spent
 	// inFlight fits unless creates that are under way succeed.
 	inFlight
+	// overcounted is full only if the view does not show our latest creates, which
+	// may have happened before it began.
+	overcounted
 	// avoided is not for this request, or not now.
 	avoided
 )
@@ -103,12 +111,12 @@ const (
 func (s *Selector) judge(r *Reservation, req Request, now, retryBefore time.Time) (fit, verdict) {
 	id := canonicalID(r.ID)
 	last := s.ledger.latest(id)
-	unseen := func(c *claim) bool { return c.outcome != "" && !c.at.Before(s.view.began) }
+	unseen := func(c *claim) bool { return c.outcome != "" && c.serial > s.view.serial }
 	if f := req.Demand.fitOn(r, s.ledger.taken(id, unseen)); f.why != "" {
-		if r.Exclusive {
-			f.why = last.outcome
+		if !r.Exclusive {
+			return f, overcounted
 		}
-		return f, spent
+		return fit{why: last.outcome}, spent
 	}
 	if req.State.refused(Target{Strategy: Reserved, ReservationID: r.ID, Exclusive: r.Exclusive}) {
 		return fit{why: whyRefused}, avoided

@@ -61,6 +61,8 @@ type Selector struct {
 	ledger ledger
 	// cursors is the last ID picked for each demand.
 	cursors map[string]string
+	// settled counts the claims that were confirmed or refused.
+	settled int
 	// changed is when we last learned that views before it are wrong.
 	changed time.Time
 	idle    *time.Timer
@@ -157,13 +159,16 @@ func (s *Selector) validate(req Request) error {
 // reserve looks for a reservation. If a miss would lead to a fallback, it has to
 // rest on what was known at most a few seconds before the caller asked.
 func (s *Selector) reserve(ctx context.Context, req Request, asked time.Time, fallback bool) (choice, error) {
-	if err := s.refresh(ctx, time.Time{}); err != nil {
+	if err := s.refresh(ctx, time.Time{}, 0); err != nil {
 		return choice{}, err
 	}
 	c := s.pick(req, time.Time{})
-	if c.target == (Target{}) && fallback {
-		fresh := asked.Add(-s.freshness())
-		if err := s.refresh(ctx, fresh); err != nil {
+	if c.target == (Target{}) && (fallback || c.recount > 0) {
+		var fresh time.Time
+		if fallback {
+			fresh = asked.Add(-s.freshness())
+		}
+		if err := s.refresh(ctx, fresh, c.recount); err != nil {
 			return choice{}, err
 		}
 		c = s.pick(req, fresh)
@@ -214,7 +219,8 @@ func (s *Selector) Confirm(key billet.Key) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c := s.ledger.release(key); c != nil {
-		c.at, c.outcome = time.Now(), whyTaken
+		s.settled++
+		c.at, c.serial, c.outcome = time.Now(), s.settled, whyTaken
 		s.ledger.add(c)
 	}
 }
@@ -233,7 +239,8 @@ func (s *Selector) Refuse(key billet.Key, target Target, state State) State {
 	// Only on an exclusive reservation does one refusal speak for all who ask.
 	// Elsewhere it may be down to this machine's size or affinity.
 	if target.Exclusive {
-		s.ledger.add(&claim{id: canonicalID(target.ReservationID), target: target, at: now, outcome: whyRefused})
+		s.settled++
+		s.ledger.add(&claim{id: canonicalID(target.ReservationID), target: target, at: now, serial: s.settled, outcome: whyRefused})
 		clear(s.cursors)
 	}
 	return state.withRefusal(target, now)

@@ -82,12 +82,18 @@ func (a *asker) gets(want string) reservation.Selection {
 	return selection
 }
 
-func (a *asker) fails(want error) error {
+// miss is what an error said.
+type miss struct {
+	why   string
+	retry time.Duration
+}
+
+func (a *asker) fails(want error) miss {
 	a.Helper()
 	selection, err := a.ask()
 	require.ErrorIs(a, err, want)
 	require.Zero(a, selection.Target)
-	return err
+	return miss{err.Error(), billet.RetryAfter(err)}
 }
 
 func (a *asker) isRefused(want string) {
@@ -114,10 +120,10 @@ func TestReservedAloneSaysWhyEachWasPassedOver(t *testing.T) {
 		group("near", offer("small", "da", "da2", 1, 0)), group("wiping", offer("small", "da", "da6", 0, 1)),
 	}
 	inBubble(t, all, func(t *testing.T, _ *source, s *reservation.Selector) {
-		err := newAsker(t, s, "a", "hardwareReservationIDs: taken,old,big,far,near,wiping,typo").fails(billet.ErrNoCapacity)
-		assert.EqualError(t, err, "no reservation is free: wiping is not free yet; taken is in use; typo is not found; "+
-			"old is expired; big is for flavor large; near is in da2; far is in ny")
-		assert.Equal(t, 15*time.Second, billet.RetryAfter(err))
+		got := newAsker(t, s, "a", "hardwareReservationIDs: taken,old,big,far,near,wiping,typo").fails(billet.ErrNoCapacity)
+		assert.Equal(t, "no reservation is free: wiping is not free yet; taken is in use; typo is not found; "+
+			"old is expired; big is for flavor large; near is in da2; far is in ny", got.why)
+		assert.Equal(t, 15*time.Second, got.retry)
 
 		newAsker(t, s, "b", "hardwareReservationIDs: taken,next-available").gets("reserved unlisted")
 	})
@@ -210,7 +216,7 @@ func TestNoFailureToReadLeadsToAFallback(t *testing.T) {
 		a := newAsker(t, s, "a", both)
 		a.gets("reserved r")
 		a.Confirm(a.Key)
-		assert.ErrorContains(t, newAsker(t, s, "b", both).fails(billet.ErrUnavailable), "odd is unreadable")
+		assert.Contains(t, newAsker(t, s, "b", both).fails(billet.ErrUnavailable).why, "odd is unreadable")
 	})
 }
 
@@ -230,13 +236,13 @@ func TestFallbackAfterSurvivesARestart(t *testing.T) {
 	inBubble(t, []reservation.Reservation{server("r", 0)}, func(t *testing.T, src *source, s *reservation.Selector) {
 		a := newAsker(t, s, "a", both+"\nfallbackAfter: 20m")
 		first := a.fails(billet.ErrNoCapacity)
-		assert.EqualError(t, first, "no reservation is free: r is in use; waiting until 2000-01-01T00:20:00Z before falling back")
+		assert.Equal(t, "no reservation is free: r is in use; waiting until 2000-01-01T00:20:00Z before falling back", first.why)
 
 		time.Sleep(20*time.Minute - time.Second)
 		a.Selector = reservation.NewSelector(src, nil)
 		last := a.fails(billet.ErrNoCapacity)
-		assert.EqualError(t, last, first.Error())
-		time.Sleep(billet.RetryAfter(last))
+		assert.Equal(t, first.why, last.why)
+		time.Sleep(last.retry)
 		assert.Equal(t, 20*time.Minute, time.Since(a.State.WaitingSince))
 		a.gets("ondemand")
 	})
@@ -250,8 +256,8 @@ func TestWithEveryStrategyRefusedItBacksOff(t *testing.T) {
 				a.isRefused(target)
 				time.Sleep(20 * time.Second) // to delete a machine that was refused late
 			}
-			assert.EqualError(t, a.fails(billet.ErrNoCapacity),
-				"no reservation is free: lease is refused by the cloud; the cloud has no spot capacity; the cloud has no ondemand capacity")
+			assert.Equal(t, "no reservation is free: lease is refused by the cloud; the cloud has no spot capacity; the cloud has no ondemand capacity",
+				a.fails(billet.ErrNoCapacity).why)
 			time.Sleep(seconds*time.Second - time.Millisecond)
 			a.fails(billet.ErrNoCapacity)
 			time.Sleep(time.Millisecond)
@@ -283,9 +289,22 @@ func TestAPoolFitsInEveryZoneOrNotAtAll(t *testing.T) {
 		a.Selector, b.Selector = s, s
 		a.Hold(a.Request, target)
 		b.fails(reservation.ErrClaimed)
+		src.all[0] = group("g", zone("1", 3), zone("2", 0))
 		a.Confirm(a.Key)
 		b.gets("ondemand")
 		pool("c", map[string]int{"1": 3}).gets("reserved g")
+	})
+}
+
+func TestAClaimThatTheViewAlreadyShowsIsNotCountedTwice(t *testing.T) {
+	inBubble(t, []reservation.Reservation{group("g", reservation.Offer{Free: 2})}, func(t *testing.T, src *source, s *reservation.Selector) {
+		a, b := newAsker(t, s, "a", both), newAsker(t, s, "b", both)
+		a.gets("reserved g")
+		src.all[0] = group("g", reservation.Offer{Free: 1})
+		time.Sleep(time.Minute)
+		b.fails(reservation.ErrClaimed)
+		a.Confirm(a.Key)
+		b.gets("reserved g")
 	})
 }
 

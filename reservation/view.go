@@ -16,6 +16,8 @@ type view struct {
 	byID map[string]*Reservation
 	// began is when the read that last settled what is free began.
 	began time.Time
+	// serial counts the claims that had been settled by then.
+	serial int
 	// done is when that read ended.
 	done time.Time
 	// expires is when the full listing underneath stops serving.
@@ -28,20 +30,23 @@ type view struct {
 	shortlists map[string]*shortlist
 }
 
-// refresh makes sure of a view that has not expired, and began no earlier than
-// notBefore.
-func (s *Selector) refresh(ctx context.Context, notBefore time.Time) error {
+// refresh makes sure of a view that has not expired, began no earlier than
+// notBefore, and began after the claim with the serial was settled.
+func (s *Selector) refresh(ctx context.Context, notBefore time.Time, serial int) error {
 	asked := time.Now()
 	return s.flight.Do(ctx, "reservations", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		v := s.view
-		return v != nil && asked.Before(v.expires) && !v.began.Before(notBefore) && !s.outdated(v, asked)
+		return v != nil && asked.Before(v.expires) && !v.began.Before(notBefore) && v.serial >= serial && !s.outdated(v, asked)
 	}, func() error {
-		if done, err := s.readFree(ctx); done || err != nil {
+		s.mu.Lock()
+		old, settled := s.view, s.settled
+		s.mu.Unlock()
+		if done, err := s.readFree(ctx, old, settled); done || err != nil {
 			return err
 		}
-		return s.readAll(ctx)
+		return s.readAll(ctx, settled)
 	})
 }
 
@@ -61,14 +66,14 @@ func (s *Selector) relistAfter(v *view) time.Duration {
 	return s.lifetime / 15 * time.Duration(pages)
 }
 
-func (s *Selector) readAll(ctx context.Context) error {
+func (s *Selector) readAll(ctx context.Context, serial int) error {
 	began := time.Now()
 	all, pages, err := s.source.Reservations(ctx)
 	if err != nil {
 		return err
 	}
 	v := &view{
-		byID: make(map[string]*Reservation, len(all)), began: began, done: time.Now(),
+		byID: make(map[string]*Reservation, len(all)), began: began, serial: serial, done: time.Now(),
 		expires: time.Now().Add(cache.Lifetime(s.lifetime, pages)), pages: max(pages, 1),
 	}
 	free := 0
@@ -86,10 +91,7 @@ func (s *Selector) readAll(ctx context.Context) error {
 
 // readFree brings a view that has not expired up to date with one request. It
 // reports false if that cannot be done.
-func (s *Selector) readFree(ctx context.Context) (bool, error) {
-	s.mu.Lock()
-	old := s.view
-	s.mu.Unlock()
+func (s *Selector) readFree(ctx context.Context, old *view, serial int) (bool, error) {
 	began := time.Now()
 	lister, ok := s.source.(FreeLister)
 	if !ok || old == nil || old.pages == 1 || old.crowded || !began.Before(old.expires) {
@@ -99,7 +101,7 @@ func (s *Selector) readFree(ctx context.Context) (bool, error) {
 	if err != nil || !complete {
 		return false, err
 	}
-	v := &view{byID: maps.Clone(old.byID), began: began, done: time.Now(), expires: old.expires, pages: old.pages}
+	v := &view{byID: maps.Clone(old.byID), began: began, serial: serial, done: time.Now(), expires: old.expires, pages: old.pages}
 	for id, r := range v.byID {
 		if r.hasFreeSlot() {
 			v.byID[id] = r.full()
@@ -116,7 +118,7 @@ func (s *Selector) install(v *view) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.view = v
-	s.ledger.tidy(v, time.Now(), s.doubt())
+	s.ledger.tidy(v.serial, time.Now(), s.doubt())
 
 	// An idle Selector gives its memory back.
 	if s.idle != nil {
@@ -127,7 +129,7 @@ func (s *Selector) install(v *view) {
 		defer s.mu.Unlock()
 		if s.view == v {
 			s.view, s.cursors = nil, nil
-			s.ledger.tidy(&view{began: time.Now()}, time.Now(), s.doubt())
+			s.ledger.tidy(s.settled, time.Now(), s.doubt())
 		}
 	})
 }
