@@ -1,0 +1,27 @@
+package billettest_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/billet-go/billet/billettest"
+	"github.com/billet-go/billet/metal/metaltest"
+)
+
+func ExampleWire_Inject() {
+	ctx := context.Background()
+	sim := metaltest.New(nil)
+	r := newReconciler(sim, &billettest.Journals{})
+
+	sim.Inject(billettest.Fault{Kind: billettest.DropReply, Method: http.MethodPost, Path: "/devices"})
+	for range 2 {
+		_, err := r.ensure(ctx)
+		fmt.Println(err)
+	}
+	fmt.Println(sim.Count(http.MethodPost, "/devices"), "create,", len(sim.Resources()), "device")
+	// Output:
+	// create device worker-0: no readable reply
+	// <nil>
+	// 1 create, 1 device
+}
