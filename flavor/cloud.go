@@ -69,6 +69,9 @@ type Creator interface {
 	// [billet.ErrConflict]. The spec has been validated.
 	EnsureFlavor(ctx context.Context, b Blueprint) (f Flavor, created bool, err error)
 
+	// PreviewFlavor returns the flavor that EnsureFlavor would. It makes no request.
+	PreviewFlavor(b Blueprint) Flavor
+
 	// OwnedFlavors returns the flavors that carry the mark of owner and were made
 	// for this project, half-built ones included.
 	OwnedFlavors(ctx context.Context, owner billet.Owner) ([]Flavor, error)

@@ -51,7 +51,7 @@ func (m *Manager) Ensure(ctx context.Context, owner billet.Owner, spec Spec) (Fl
 	if spec.named() {
 		return m.resolve(ctx, spec)
 	}
-	if creator, ok := m.catalog.(Creator); ok && spec.Mode != Match {
+	if creator, ok := m.creatorFor(spec); ok {
 		return m.create(ctx, creator, newBlueprint(creator.Project(), owner, spec))
 	}
 	if spec.Mode == Create {
@@ -76,6 +76,24 @@ func (m *Manager) Match(ctx context.Context, spec Spec) (Flavor, error) {
 		return Flavor{}, err
 	}
 	return m.resolve(ctx, spec)
+}
+
+// Preview returns the size that Ensure would give, and creates nothing. Use it to
+// tell an autoscaler what a machine will have before there is one.
+func (m *Manager) Preview(ctx context.Context, owner billet.Owner, spec Spec) (Flavor, error) {
+	if err := billet.Join(owner.Validate(), spec.Validate()); err != nil {
+		return Flavor{}, err
+	}
+	if creator, ok := m.creatorFor(spec); ok {
+		return creator.PreviewFlavor(newBlueprint(creator.Project(), owner, spec)), nil
+	}
+	return m.Ensure(ctx, owner, spec)
+}
+
+// creatorFor returns the creator, and reports whether it is the way to get spec.
+func (m *Manager) creatorFor(spec Spec) (Creator, bool) {
+	creator, ok := m.catalog.(Creator)
+	return creator, ok && !spec.named() && spec.Mode != Match
 }
 
 // Forget drops what m remembers of a flavor. Call it when a boot finds the

@@ -42,6 +42,10 @@ func (c *creator) EnsureFlavor(_ context.Context, b flavor.Blueprint) (flavor.Fl
 	return flavor.Flavor{ID: b.ID, Name: b.Name}, !existed, nil
 }
 
+func (c *creator) PreviewFlavor(b flavor.Blueprint) flavor.Flavor {
+	return flavor.Flavor{ID: b.ID, Name: b.Name}
+}
+
 func (c *creator) OwnedFlavors(_ context.Context, owner billet.Owner) (owned []flavor.Flavor, _ error) {
 	for _, b := range c.made {
 		if b.Owner == owner {
@@ -116,6 +120,17 @@ func TestModeForcesCreateOrMatch(t *testing.T) {
 	spec.Mode = flavor.Create
 	_, err := flavor.NewManager(stock(), nil).Ensure(t.Context(), "a", spec)
 	assert.Equal(t, []string{"mode"}, paths(err))
+}
+
+func TestPreviewAgreesWithEnsureAndCreatesNothing(t *testing.T) {
+	for _, spec := range []flavor.Spec{{Name: "large"}, {VCPUs: 1, MemoryMiB: 1}, {VCPUs: 1, MemoryMiB: 1, Mode: flavor.Match}} {
+		cloud := newCreator("p")
+		m := flavor.NewManager(cloud, nil)
+		preview, err := m.Preview(t.Context(), "a", spec)
+		require.NoError(t, err)
+		assert.Empty(t, cloud.made)
+		assert.Equal(t, ensure(t, m, "a", spec), preview)
+	}
 }
 
 func TestAFlavorAddedAfterAMissIsSoonFound(t *testing.T) {

@@ -2,6 +2,7 @@ package flavor
 
 import (
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -55,6 +56,9 @@ func (s Spec) ValidateUpdate(old Spec) error {
 func (s Spec) validateNamed(errs *field.Errors) {
 	checkText(errs, "name", s.Name, maxText)
 	checkText(errs, "id", s.ID, maxText)
+	if reflect.DeepEqual(s, Spec{Name: s.Name}) {
+		return // the usual case, on every reconcile
+	}
 	given := "name"
 	if s.Name == "" {
 		given = "id"

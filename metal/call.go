@@ -37,6 +37,18 @@ func response[T any](_ T, resp *http.Response, err error) (*http.Response, error
 	return resp, err
 }
 
+// undecoded keeps the SDK from decoding a successful reply, which it does by its
+// Content-Type. That would take most of the CPU time of a scale-up, for nothing.
+type undecoded struct{ next http.RoundTripper }
+
+func (t undecoded) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(req)
+	if err == nil && resp.StatusCode/100 == 2 {
+		resp.Header.Del("Content-Type")
+	}
+	return resp, err
+}
+
 func (c *Cloud) do(ctx context.Context, call call) error {
 	return c.gate.Call(ctx, call.op, func() error {
 		resp, err := call.send()
@@ -57,7 +69,7 @@ func (c *Cloud) do(ctx context.Context, call call) error {
 			if readErr == nil {
 				return nil
 			}
-			failure.Err = cmp.Or(err, readErr)
+			failure.Err = errors.Join(readErr, err)
 			return failure.Error()
 		}
 

@@ -63,6 +63,7 @@ func New(client *metalv1.APIClient, projectID string, opts *Options) (*Cloud, er
 	config := *client.GetConfig()
 	config.Debug = false
 	config.HTTPClient = apicall.Guard(config.HTTPClient)
+	config.HTTPClient.Transport = undecoded{config.HTTPClient.Transport}
 	c := &Cloud{api: metalv1.NewAPIClient(&config), project: projectID, gate: apicall.Gate{Cloud: "metal"}}
 	if opts != nil {
 		c.opts = *opts

@@ -11,6 +11,7 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/reservation"
 )
 
@@ -155,12 +156,14 @@ func (s Settings) spotPrice() float32 {
 	return float32(dollars)
 }
 
-// Validate implements [machine.Driver]. It makes no request, and needs nothing of c.
-func (c *Cloud) Validate(req Request) error {
+// Validate reports what is wrong with settings, and what Metal cannot honour in
+// spec, under the paths "settings" and "spec". It needs no credential, so a webhook
+// can call it, beside [machine.Spec.Validate].
+func Validate(spec machine.Spec, settings Settings) error {
 	var errs field.Errors
-	errs.Nest("settings", req.Settings.Validate())
-	order := req.Spec.Capacity.Order()
-	switch spot, bid := slices.Contains(order, reservation.Spot), req.Settings.SpotPriceMax != ""; {
+	errs.Nest("settings", settings.Validate())
+	order := spec.Capacity.Order()
+	switch spot, bid := slices.Contains(order, reservation.Spot), settings.SpotPriceMax != ""; {
 	case spot && !bid:
 		errs.Add("settings.spotPriceMax", `is required, since the strategy has "spot"`)
 	case bid && !spot:
@@ -168,9 +171,16 @@ func (c *Cloud) Validate(req Request) error {
 	}
 	// A reservation brings its own place. Anything else needs a metro.
 	if !slices.Equal(order, []reservation.Strategy{reservation.Reserved}) {
-		_, err := metroFor(req.Spec.Location)
+		_, err := metroFor(spec.Location)
 		errs.Nest("spec.location", err)
 	}
+	return errs.Err()
+}
+
+// Validate implements [machine.Driver].
+func (c *Cloud) Validate(req Request) error {
+	var errs field.Errors
+	errs.Nest("", Validate(req.Spec, req.Settings))
 	if !utf8.Valid(req.UserData) {
 		errs.Add("userData", "must be UTF-8 text on Metal, so it cannot be compressed")
 	}

@@ -7,6 +7,9 @@ import (
 )
 
 // Strategies is an ordered list of strategies.
+//
+// +listType=atomic
+// +kubebuilder:validation:MaxItems=3
 type Strategies []Strategy
 
 // UnmarshalJSON takes a list, one word or a comma-separated string, and spellings
@@ -29,6 +32,10 @@ func (s *Strategies) UnmarshalJSON(data []byte) error {
 }
 
 // IDs is a list of reservation IDs.
+//
+// +listType=atomic
+// +kubebuilder:validation:MaxItems=4096
+// +kubebuilder:validation:items:MaxLength=512
 type IDs []string
 
 // UnmarshalJSON takes a list or a comma-separated string. It drops stray spaces,

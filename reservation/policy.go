@@ -9,7 +9,7 @@ import (
 	"github.com/billet-go/billet/internal/field"
 )
 
-// Keep the markers below in step with these.
+// Keep the markers on [IDs] in step with these.
 const (
 	maxIDs     = 4096
 	maxIDBytes = 512 // an Azure resource ID is the longest
@@ -42,17 +42,12 @@ type Policy struct {
 	// Strategy lists the kinds of capacity to try, in order. The default is
 	// [ondemand], or [reserved] if hardwareReservationIDs is set.
 	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=3
 	Strategy Strategies `json:"strategy,omitempty"`
 
 	// HardwareReservationIDs limits "reserved" to these reservations, which are
 	// used in no particular order. Without it, or if it holds "next-available", any
 	// reservation of the right flavor and location will do. Case is ignored.
 	// +optional
-	// +listType=atomic
-	// +kubebuilder:validation:MaxItems=4096
-	// +kubebuilder:validation:items:MaxLength=512
 	HardwareReservationIDs IDs `json:"hardwareReservationIDs,omitempty"`
 
 	// FallbackAfter is how long to wait for a reservation before the next

@@ -125,8 +125,7 @@ func readTemplate(root *yaml.Node, vars *variables) (template, error) {
 	if t.name == "" {
 		r.fail("metadata.name", "is required")
 	}
-	var driver metal.Cloud
-	for _, e := range billet.FieldErrors(billet.Join(t.spec.Validate(), driver.Validate(t.request(0)))) {
+	for _, e := range billet.FieldErrors(billet.Join(t.spec.Validate(), metal.Validate(t.spec, t.settings))) {
 		if e.Path == "flavor" {
 			e.Reason = "is required"
 		}
