@@ -102,15 +102,17 @@ func TestAnUnreadableJournalBlocksCreatesButNotDelete(t *testing.T) {
 		return strings.Replace(good, from, to, 1)
 	}
 	for record, want := range map[string]string{
-		"{}":                                   "is garbled",
-		"null":                                 "is garbled",
-		good[:len(good)-1]:                     "is garbled",
-		edit(`"target"`, `"tagret"`):           "is garbled",
-		edit(`"state"`, `"stat"`):              "is garbled",
-		edit(`"reserved"`, `""`):               "is garbled: its attempt has no target",
-		edit(`"machine"`, `"pool"`):            "is garbled",
-		edit(`"version":1`, `"version":2`):     "is of version 2, from a newer billet",
-		edit(key("a").Mark(), key("b").Mark()): "belongs to another owner or name",
+		"{}":                         "is garbled",
+		"null":                       "is garbled",
+		good[:len(good)-1]:           "is garbled",
+		edit(`"target"`, `"tagret"`): "is garbled",
+		edit(`"state"`, `"stat"`):    "is garbled",
+		edit(`"reserved"`, `""`):     "is garbled: its attempt has no target",
+		good + good:                  "is garbled",
+		edit(`"version":1`, `"version":3,"new":[]`): "is of version 3",
+		edit(`"machine"`, `"pool"`):                 "is garbled",
+		edit(`"version":1`, `"version":2`):          "is of version 2, from a newer billet",
+		edit(key("a").Mark(), key("b").Mark()):      "belongs to another owner or name",
 	} {
 		inWorld(t, nil, func(w *world) {
 			w.journals.Set(key("a"), record)

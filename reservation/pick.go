@@ -3,12 +3,7 @@ package reservation
 import (
 	"slices"
 	"time"
-
-	"github.com/billet-go/billet/internal/pace"
 )
-
-// maxCursors bounds the memory spent on demands that come once.
-const maxCursors = 1024
 
 // choice is the result of looking for a reservation.
 type choice struct {
@@ -47,21 +42,25 @@ func (s *Selector) pick(req Request, retryBefore time.Time) choice {
 
 	var miss choice
 	skipped := map[string][]string{}
-	i := s.start(key, list, req)
-	for left := len(list.open); left > 0; left-- {
-		i %= len(list.open)
-		r := list.open[i]
+	first, dropped := s.start(key, list, req, now), false
+	defer func() {
+		if dropped {
+			list.open = slices.DeleteFunc(list.open, func(c candidate) bool { return c.Reservation == nil })
+		}
+	}()
+	for n := range list.open {
+		c := &list.open[(first+n)%len(list.open)]
+		r := c.Reservation
 		f, verdict := s.judge(r, req, now, retryBefore)
 		switch verdict {
 		case available:
 			target := Target{Strategy: Reserved, ReservationID: r.ID, Region: f.offer.Region, Zone: f.offer.Zone, Exclusive: r.Exclusive}
 			s.ledger.hold(req.Key, target, f.slots, now, s.claimLifetime())
-			s.cursors[key] = r.ID
+			s.cursors[key] = canonicalID(r.ID)
 			return choice{target: target}
 		case spent:
-			list.open = slices.Delete(list.open, i, i+1)
+			c.Reservation, dropped = nil, true
 			list.pass(r.ID, f.why)
-			continue
 		case inFlight:
 			miss.claimed = true
 		case overcounted:
@@ -69,27 +68,12 @@ func (s *Selector) pick(req Request, retryBefore time.Time) choice {
 		case avoided:
 			skipped[f.why] = append(skipped[f.why], r.ID)
 		}
-		i++
 	}
 	if !miss.claimed {
 		miss.why = list.explain(skipped)
 		miss.soon, miss.unsure = len(list.passed[whyFreeSoon]) > 0, len(list.passed[whyGarbled]) > 0
 	}
 	return miss
-}
-
-// start returns where in list to begin. A process walks the sorted IDs from a
-// point of its own, and jumps after a refusal, which means that it has run into
-// another process. That keeps processes that share nothing out of each other's way.
-func (s *Selector) start(key string, list *shortlist, req Request) int {
-	if s.cursors == nil || len(s.cursors) > maxCursors {
-		s.cursors = map[string]string{}
-	}
-	if last, ok := s.cursors[key]; ok {
-		i, _ := slices.BinarySearchFunc(list.open, last, compareID)
-		return i
-	}
-	return int(pace.Spread(req.Key.String()+s.changed.String()) * float64(len(list.open)))
 }
 
 type verdict int

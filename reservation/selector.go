@@ -63,9 +63,10 @@ type Selector struct {
 	cursors map[string]string
 	// settled counts the claims that were confirmed or refused.
 	settled int
-	// changed is when we last learned that views before it are wrong.
-	changed time.Time
-	idle    *time.Timer
+	// refuted is when the cloud last refused what the view calls free, and vacated
+	// when we last deleted something from a reservation.
+	refuted, vacated time.Time
+	idle             *time.Timer
 }
 
 // NewSelector returns a Selector for source, which is nil for a cloud that has
@@ -159,20 +160,21 @@ func (s *Selector) validate(req Request) error {
 // reserve looks for a reservation. If a miss would lead to a fallback, it has to
 // rest on what was known at most a few seconds before the caller asked.
 func (s *Selector) reserve(ctx context.Context, req Request, asked time.Time, fallback bool) (choice, error) {
-	if err := s.refresh(ctx, time.Time{}, 0); err != nil {
+	if err := s.refresh(ctx, need{}); err != nil {
 		return choice{}, err
 	}
 	c := s.pick(req, time.Time{})
-	if c.target == (Target{}) && (fallback || c.recount > 0) {
-		var fresh time.Time
-		if fallback {
-			fresh = asked.Add(-s.freshness())
-		}
-		if err := s.refresh(ctx, fresh, c.recount); err != nil {
-			return choice{}, err
-		}
-		c = s.pick(req, fresh)
+	if c.target != (Target{}) {
+		return c, nil
 	}
+	closer := need{serial: c.recount, missed: true}
+	if fallback {
+		closer.notBefore = asked.Add(-s.freshness())
+	}
+	if err := s.refresh(ctx, closer); err != nil {
+		return choice{}, err
+	}
+	c = s.pick(req, closer.notBefore)
 	if c.claimed {
 		return c, &billet.Error{Kind: billet.ErrUnavailable, Message: ErrClaimed.Error(), RetryAfter: s.lifetime / 15, Err: ErrClaimed}
 	}
@@ -233,15 +235,16 @@ func (s *Selector) Refuse(key billet.Key, target Target, state State) State {
 	defer s.mu.Unlock()
 	now := time.Now()
 	s.ledger.release(key)
-	if target.Strategy == Reserved {
-		s.changed = now
+	if s.view != nil {
+		if r := s.view.byID[canonicalID(target.ReservationID)]; r != nil && r.hasFreeSlot() {
+			s.refuted = now
+		}
 	}
 	// Only on an exclusive reservation does one refusal speak for all who ask.
 	// Elsewhere it may be down to this machine's size or affinity.
 	if target.Exclusive {
 		s.settled++
 		s.ledger.add(&claim{id: canonicalID(target.ReservationID), target: target, at: now, serial: s.settled, outcome: whyRefused})
-		clear(s.cursors)
 	}
 	return state.withRefusal(target, now)
 }
@@ -261,6 +264,6 @@ func (s *Selector) Release(key billet.Key, state State) State {
 func (s *Selector) Vacate(reservationID string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.changed = time.Now()
+	s.vacated = time.Now()
 	s.ledger.drop(canonicalID(reservationID), func(c *claim) bool { return c.outcome != "" && c.target.Exclusive })
 }

@@ -326,7 +326,7 @@ func TestVacateShowsAFreedSlotSoon(t *testing.T) {
 		a, b := newAsker(t, s, "a", only), newAsker(t, s, "b", only)
 		a.gets("reserved r")
 		a.Confirm(a.Key)
-		time.Sleep(6 * time.Second) // 2 s for each page, and well before the view expires
+		time.Sleep(2 * time.Second)
 		b.fails(billet.ErrNoCapacity)
 		s.Vacate("r")
 		b.gets("reserved r")

@@ -18,12 +18,20 @@ const (
 // shortlist is a view as one demand sees it. Machines of one deployment share
 // it, so that choosing costs the same among ten reservations as among 10,000.
 type shortlist struct {
-	// open may still fit, and is sorted by ID.
-	open []*Reservation
+	// ring is the canonical IDs of all that suit the demand, free or not, sorted.
+	ring []string
+	// open are those that may still have room, in the same order.
+	open []candidate
 	// passed holds the IDs of the rest, by reason.
 	passed map[string][]string
 	// explanation caches explain(passed).
 	explanation string
+}
+
+type candidate struct {
+	*Reservation
+	// rank is its place in the ring.
+	rank int
 }
 
 // demandKey is equal for requests that the same reservations suit. fmt prints
@@ -32,26 +40,32 @@ func demandKey(d Demand, ids []string) string {
 	return fmt.Sprintf("%q %v %q %q %v %s", d.Flavor, d.Size, d.Region, d.Zones, d.Slots, strings.Join(ids, ","))
 }
 
-// shortlist returns the reservations among ids, or among all if that is nil,
-// that d fits as far as v knows.
+// shortlist sorts out the reservations for d: those with the sorted ids, or all if
+// that is nil.
 func (v *view) shortlist(key string, d Demand, ids []string) *shortlist {
 	if list := v.shortlists[key]; list != nil {
 		return list
 	}
 	if ids == nil {
-		ids = slices.Collect(maps.Keys(v.byID))
+		ids = slices.Sorted(maps.Keys(v.byID))
 	}
 	list := &shortlist{passed: map[string][]string{}}
 	for _, id := range ids {
-		if r := v.byID[id]; r == nil {
+		r := v.byID[id]
+		if r == nil {
 			list.pass(id, whyUnknown)
-		} else if why := d.fitOn(r, func(Offer) int { return 0 }).why; why != "" {
-			list.pass(r.ID, why)
+			continue
+		}
+		why := d.fitOn(r, func(Offer) int { return 0 }).why
+		if why == "" {
+			list.open = append(list.open, candidate{r, len(list.ring)})
 		} else {
-			list.open = append(list.open, r)
+			list.pass(r.ID, why)
+		}
+		if why == "" || why == whyTaken {
+			list.ring = append(list.ring, id)
 		}
 	}
-	slices.SortFunc(list.open, func(a, b *Reservation) int { return compareID(a, b.ID) })
 	if v.shortlists == nil {
 		v.shortlists = map[string]*shortlist{}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/billet-go/billet/internal/cache"
@@ -30,15 +29,24 @@ type view struct {
 	shortlists map[string]*shortlist
 }
 
-// refresh makes sure of a view that has not expired, began no earlier than
-// notBefore, and began after the claim with the serial was settled.
-func (s *Selector) refresh(ctx context.Context, notBefore time.Time, serial int) error {
+// need is what a caller asks of a view, beyond that it has not expired.
+type need struct {
+	// notBefore is the earliest that it may have begun.
+	notBefore time.Time
+	// serial is that of a claim which it must have begun after.
+	serial int
+	// missed is set if the caller found nothing free, so that a delete matters.
+	missed bool
+}
+
+// refresh makes sure of a view that meets n.
+func (s *Selector) refresh(ctx context.Context, n need) error {
 	asked := time.Now()
 	return s.flight.Do(ctx, "reservations", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		v := s.view
-		return v != nil && asked.Before(v.expires) && !v.began.Before(notBefore) && v.serial >= serial && !s.outdated(v, asked)
+		return v != nil && asked.Before(v.expires) && !v.began.Before(n.notBefore) && v.serial >= n.serial && !s.outdated(v, n, asked)
 	}, func() error {
 		s.mu.Lock()
 		old, settled := s.view, s.settled
@@ -50,20 +58,16 @@ func (s *Selector) refresh(ctx context.Context, notBefore time.Time, serial int)
 	})
 }
 
-// outdated reports whether v is known to be wrong, and old enough to read again.
-// Without that limit, processes that race for the same reservations would spend
-// more on listing than on refusals.
-func (s *Selector) outdated(v *view, now time.Time) bool {
-	return !s.changed.Before(v.began) && now.Sub(v.done) >= s.relistAfter(v)
-}
-
-// relistAfter is 2 s by default, and longer where reading again takes many requests.
-func (s *Selector) relistAfter(v *view) time.Duration {
+// outdated reports whether v is known to be wrong, and old enough to read again:
+// 2 s by default, and more if that takes over ten pages. Without that limit,
+// processes that race would spend more on listing than on refusals.
+func (s *Selector) outdated(v *view, n need, now time.Time) bool {
 	pages := 1
 	if v.crowded {
 		pages = v.pages
 	}
-	return s.lifetime / 15 * time.Duration(pages)
+	wrong := !s.refuted.Before(v.began) || n.missed && !s.vacated.Before(v.began)
+	return wrong && now.Sub(v.done) >= cache.Lifetime(s.lifetime, pages)/15
 }
 
 func (s *Selector) readAll(ctx context.Context, serial int) error {
@@ -128,7 +132,7 @@ func (s *Selector) install(v *view) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.view == v {
-			s.view, s.cursors = nil, nil
+			s.view, s.cursors, s.idle = nil, nil, nil
 			s.ledger.tidy(s.settled, time.Now(), s.doubt())
 		}
 	})
@@ -146,8 +150,4 @@ func (r *Reservation) full() *Reservation {
 		c.Offers[i].Free = 0
 	}
 	return &c
-}
-
-func compareID(r *Reservation, id string) int {
-	return strings.Compare(r.ID, id)
 }

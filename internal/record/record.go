@@ -5,7 +5,6 @@
 package record
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,11 +23,11 @@ type Format struct {
 	Version int
 }
 
-type envelope struct {
-	Format  string          `json:"format"`
-	Version int             `json:"version"`
-	Key     string          `json:"key"`
-	State   json.RawMessage `json:"state"`
+type envelope[S State] struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Key     string `json:"key"`
+	State   *S     `json:"state"`
 }
 
 // State is what a record holds.
@@ -41,31 +40,33 @@ type State interface {
 // journal is empty. A record that is garbled, newer or another key's is a
 // conflict: it may describe a create, so nothing may be made until it is dealt with.
 func Load[S State](journal billet.Journal, format Format, key billet.Key) (S, error) {
-	var zero, state S
+	var zero S
 	text := strings.TrimSpace(journal.Load())
 	if text == "" {
 		return zero, nil
 	}
-	var e envelope
-	switch {
-	case len(text) > maxBytes || json.Unmarshal([]byte(text), &e) != nil || e.Format != format.Name || e.Version < 1:
+	if len(text) > maxBytes {
 		return zero, unreadable("is garbled")
-	case e.Version > format.Version:
+	}
+	// Decoding goes on past an unknown field, so a newer record still tells its version.
+	var e envelope[S]
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&e)
+	switch {
+	case e.Format == format.Name && e.Version > format.Version:
 		return zero, billet.Errorf(billet.ErrConflict,
 			"the journal record is of version %d, from a newer billet; this one reads version %d and creates nothing until it is upgraded",
 			e.Version, format.Version)
+	case err != nil || decoder.InputOffset() != int64(len(text)) || e.Format != format.Name || e.Version < 1 || e.State == nil:
+		return zero, unreadable("is garbled")
 	case e.Key != key.Mark():
 		return zero, unreadable("belongs to another owner or name")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(e.State))
-	decoder.DisallowUnknownFields()
-	if !bytes.HasPrefix(e.State, []byte("{")) || decoder.Decode(&state) != nil {
-		return zero, unreadable("is garbled")
-	}
-	if err := state.Check(); err != nil {
+	if err := (*e.State).Check(); err != nil {
 		return zero, unreadable("is garbled: " + err.Error())
 	}
-	return state, nil
+	return *e.State, nil
 }
 
 func unreadable(why string) error {
@@ -75,11 +76,7 @@ func unreadable(why string) error {
 
 // Save writes state to journal, unless that is what it already holds.
 func Save[S State](ctx context.Context, journal billet.Journal, format Format, key billet.Key, state S) error {
-	body, err := json.Marshal(state)
-	if err != nil {
-		return fmt.Errorf("encode journal record: %w", err)
-	}
-	text, err := json.Marshal(envelope{format.Name, format.Version, key.Mark(), body})
+	text, err := json.Marshal(envelope[S]{format.Name, format.Version, key.Mark(), &state})
 	if err != nil {
 		return fmt.Errorf("encode journal record: %w", err)
 	}

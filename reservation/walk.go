@@ -1,0 +1,60 @@
+package reservation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/billet-go/billet/internal/pace"
+)
+
+// Processes that share nothing stay out of each other's way by how they walk the
+// reservations. Each takes them in ID order from a point of its own, so that what
+// it has taken is one run. A process that reaches another's run would only trail
+// behind it and be refused, so it moves to the longest stretch that is still free.
+
+const (
+	// maxCursors bounds the memory spent on demands that come once.
+	maxCursors = 1024
+	// minRun is how many taken reservations in a row look like another's walk.
+	minRun = 4
+)
+
+// start returns where in list.open to begin looking.
+func (s *Selector) start(key string, list *shortlist, req Request, now time.Time) int {
+	if s.cursors == nil || len(s.cursors) > maxCursors {
+		s.cursors = map[string]string{}
+	}
+	if len(list.open) == 0 {
+		return 0
+	}
+	luck := func() float64 { return pace.Spread(req.Key.String() + list.ring[0]) }
+	last, walking := s.cursors[key]
+	if !walking {
+		return int(luck() * float64(len(list.open)))
+	}
+	rank, _ := slices.BinarySearch(list.ring, last)
+	next, _ := slices.BinarySearchFunc(list.open, rank+1, func(c candidate, rank int) int { return c.rank - rank })
+	next %= len(list.open)
+	skipped := (list.open[next].rank - rank - 1 + len(list.ring)) % len(list.ring)
+	if contested := now.Sub(s.refuted) < s.doubt(); !contested || skipped < minRun {
+		return next
+	}
+	// Somebody may be coming from the low end of the stretch. Leave them room.
+	from, length := list.longestStretch()
+	return from + int((0.35+luck()/2)*float64(length))
+}
+
+// longestStretch returns the longest part of l.open that no run interrupts.
+func (l *shortlist) longestStretch() (from, length int) {
+	begun := 0
+	for i := 1; i <= len(l.open); i++ {
+		if i < len(l.open) && l.open[i].rank-l.open[i-1].rank <= minRun {
+			continue
+		}
+		if i-begun > length {
+			from, length = begun, i-begun
+		}
+		begun = i
+	}
+	return from, length
+}
