@@ -10,6 +10,7 @@
 #
 # `up` leaves in DIR:
 #   clouds.yaml  clouds "admin", "tenant" (member role only), "other" (member of a second project)
+#                and "builder" (member of a third, whom policy lets manage flavors)
 #   ids.env      ids of the projects, the image "node-image" and the shared network "shared"
 #   log/         one log per service
 # The cloud holds:
@@ -17,7 +18,8 @@
 #   flavors  m1.small (1 vCPU, 2 GiB), m1.medium (2, 4), m1.large (4, 8);
 #            gpu.a100 (schedulable twice); gpu.h100 (no such device: NoValidHost)
 #   images   node-image, node-v1.34.3, node-v1.35.0
-#   network  "shared", with the subnet "shared-v4" (10.6.0.0/16); the availability zone is "nova"
+#   network  "shared", which "tenant" owns, with the subnet "shared-v4" (10.6.0.0/16)
+#   zone     nova
 #   quota    "tenant" is raised to 100 servers; "other" keeps Nova's default (10 servers, 20 cores)
 #
 # Unlike a production cloud: Nova's services share one process and talk over oslo.messaging's
@@ -145,10 +147,11 @@ write_config() {
 	done
 	login nova placement >>"$DIR/etc/neutron.conf"
 	login placement neutron keystone >>"$DIR/etc/nova.conf"
+	render policy.yaml >"$DIR/etc/nova-policy.yaml"
 	render paste.ini >"$DIR/etc/paste.ini"
 
 	echo "clouds:" >"$DIR/clouds.yaml"
-	for cloud in admin tenant other; do render cloud.yaml "$cloud" >>"$DIR/clouds.yaml"; done
+	for cloud in admin tenant other builder; do render cloud.yaml "$cloud" >>"$DIR/clouds.yaml"; done
 }
 
 # ---- Commands ----------------------------------------------------------------------------------

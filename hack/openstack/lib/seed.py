@@ -50,10 +50,13 @@ def upload(name):
 
 def identity():
     v3 = f"{KEYSTONE}/v3"
-    for name, role in [("service", "admin"), ("tenant", "member"), ("other", "member")]:
+    create(v3, "role", name="flavor-builder")
+    for name, *roles in [("service", "admin"), ("tenant", "member"), ("other", "member"),
+                         ("builder", "member", "flavor-builder")]:
         project = create(v3, "project", name=name, domain_id="default")
         user = create(v3, "user", name=name, domain_id="default", password=PASSWORD)
-        call("admin", "PUT", f"{v3}/projects/{project}/users/{user}/roles/{find('role', role)}")
+        for role in roles:
+            call("admin", "PUT", f"{v3}/projects/{project}/users/{user}/roles/{find('role', role)}")
     for kind, url in [("image", GLANCE), ("placement", PLACEMENT), ("network", NEUTRON),
                       ("compute", f"{NOVA}/v2.1")]:
         service = create(v3, "service", type=kind, name=kind)
@@ -66,14 +69,16 @@ def cloud():
     image = ids["IMAGE_ID"] = upload("node-image")
     for version in ("v1.34.3", "v1.35.0"):
         upload(f"node-{version}")
-    network = ids["NETWORK_ID"] = create(neutron, "network", name="shared", shared=True)
-    create(neutron, "subnet", name="shared-v4", network_id=network, ip_version=4, cidr="10.6.0.0/16", enable_dhcp=False)
+    # By default only a network's owner may set allowed address pairs on it.
+    tenant = ids["TENANT_PROJECT_ID"]
+    network = ids["NETWORK_ID"] = create(neutron, "network", name="shared", shared=True, project_id=tenant)
+    create(neutron, "subnet", "tenant", name="shared-v4", network_id=network,
+           ip_version=4, cidr="10.6.0.0/16", enable_dhcp=False)
     for name, vcpus in [("m1.small", 1), ("m1.medium", 2), ("m1.large", 4), ("gpu.a100", 1), ("gpu.h100", 1)]:
         create(nova, "flavor", id=name, name=name, vcpus=vcpus, ram=2048 * vcpus, disk=20)
     for alias in ("a100", "h100"):
         call("admin", "POST", f"{nova}/flavors/gpu.{alias}/os-extra_specs",
              {"extra_specs": {"pci_passthrough:alias": f"{alias}:1"}})
-    tenant = ids["TENANT_PROJECT_ID"]
     call("admin", "PUT", f"{nova}/os-quota-sets/{tenant}", {"quota_set": dict(instances=100, cores=-1, ram=-1)})
     call("admin", "PUT", f"{neutron}/quotas/{tenant}", {"quota": dict(port=-1)})
 
