@@ -25,20 +25,21 @@ func (c *catalog) Advise(b flavor.Blueprint) string {
 	}
 	spec.GPU.Model = cmp.Or(spec.GPU.Model, "ALIAS")
 
-	create := fmt.Sprintf("openstack flavor create --private --vcpus %d --ram %d --disk %d", spec.VCPUs, spec.MemoryMiB, spec.RootDiskGiB)
+	options := []string{fmt.Sprintf("--private --vcpus %d --ram %d --disk %d", spec.VCPUs, spec.MemoryMiB, spec.RootDiskGiB)}
 	if spec.EphemeralDiskGiB > 0 {
-		create += fmt.Sprintf(" --ephemeral %d", spec.EphemeralDiskGiB)
+		options = append(options, fmt.Sprintf("--ephemeral %d", spec.EphemeralDiskGiB))
 	}
 	if spec.SwapMiB > 0 {
-		create += fmt.Sprintf(" --swap %d", spec.SwapMiB)
+		options = append(options, fmt.Sprintf("--swap %d", spec.SwapMiB))
 	}
 	specs := extraSpecsFor(spec)
 	for _, key := range slices.Sorted(maps.Keys(specs)) {
 		// With a space for the "=", a key that begins with "-" would pass for an option.
-		create += " --property=" + shellQuote(key+"="+specs[key])
+		options = append(options, "--property="+shellQuote(key+"="+specs[key]))
 	}
 	name := shellQuote(b.Name + "-manual")
-	return fmt.Sprintf("%s: %s %s && openstack flavor set --project %s %s", intro, create, name, shellQuote(c.project), name)
+	return fmt.Sprintf("%s: openstack flavor create %s %s && openstack flavor set --project %s %s",
+		intro, strings.Join(options, " "), name, shellQuote(c.project), name)
 }
 
 func shellQuote(word string) string {

@@ -62,7 +62,7 @@ func (b *blazar) Reservations(ctx context.Context) ([]reservation.Reservation, i
 	var all []reservation.Reservation
 	bookings := map[string]booking{}
 	for _, l := range leases {
-		if l.ProjectID != b.catalog.project { // an admin is shown everyone's
+		if l.ProjectID != "" && l.ProjectID != b.catalog.project { // an admin is shown everyone's
 			continue
 		}
 		for _, item := range l.Reservations {

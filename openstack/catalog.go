@@ -65,6 +65,8 @@ func (n novaFlavor) flavor() flavor.Flavor {
 	switch {
 	case n.Disabled:
 		f.Unmatchable = "is disabled"
+	case n.ExtraSpecs == nil:
+		f.Unmatchable = "has extra specs that policy hides" // so it may have GPUs
 	case billet.IsMark(n.Description):
 		f.Unmatchable = "is dedicated to one owner" // who may prune it, or not have finished it
 	case strings.HasPrefix(n.Name, blazarFlavorPrefix):

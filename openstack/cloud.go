@@ -24,7 +24,7 @@ type Request = machine.Request[Settings]
 // Options adjusts a [Cloud]. The zero value, or nil, gives the defaults.
 type Options struct {
 	// FlavorAdmin is a compute client that may manage flavors. It can be the
-	// tenant's own. It is used only to read, create and delete flavors, to give the
+	// tenant's own; for private flavors, Nova must count it as an admin. It is used only to read, create and delete flavors, to give the
 	// tenant's project access to them, and to ask whether a server uses one.
 	FlavorAdmin *gophercloud.ServiceClient
 
@@ -69,6 +69,9 @@ var (
 	_ machine.Preparer[Settings] = (*Cloud)(nil)
 	_ machine.Cleaner            = (*Cloud)(nil)
 	_ machine.Adopter            = (*Cloud)(nil)
+	_ flavor.Getter              = (*catalog)(nil)
+	_ flavor.Advisor             = (*catalog)(nil)
+	_ flavor.Creator             = (*creator)(nil)
 )
 
 // New returns the Cloud that clients lead to. It makes no request, and never

@@ -14,6 +14,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 
 	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/apicall"
 	"github.com/billet-go/billet/internal/field"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/reservation"
@@ -48,7 +49,7 @@ func (c *Cloud) Create(ctx context.Context, launch machine.Launch[Settings]) (ma
 		b.opts.Networks = networks
 		m, err = c.boot(ctx, b, p.microversion)
 	}
-	if err == nil || errors.Is(err, billet.ErrOutcomeUnknown) {
+	if err == nil || billet.KindOf(err) == billet.ErrOutcomeUnknown {
 		return m, err
 	}
 	if errors.Is(err, billet.ErrInvalid) || errors.Is(err, billet.ErrNotFound) {
@@ -169,7 +170,6 @@ func (c *Cloud) bootError(b *boot, err error) error {
 
 // runHook lets the caller change b, but not whose server it is or where it runs.
 func (c *Cloud) runHook(ctx context.Context, b *boot) error {
-	const name = "BeforeCreateServer"
 	if c.hook == nil {
 		return nil
 	}
@@ -184,7 +184,7 @@ func (c *Cloud) runHook(ctx context.Context, b *boot) error {
 	}
 	before := targetOf()
 	if err := c.hook(ctx, b.Key, &b.opts, &b.hints); err != nil {
-		return hookError(name, err)
+		return apicall.HookError(err)
 	}
 
 	var errs field.Errors
@@ -199,7 +199,7 @@ func (c *Cloud) runHook(ctx context.Context, b *boot) error {
 	}
 	checkTags(&errs, slices.DeleteFunc(slices.Clone(b.opts.Tags), func(tag string) bool { return slices.Contains(b.Marks, tag) }))
 	if err := errs.Err(); err != nil {
-		return billet.Errorf(billet.ErrInvalid, "%s: %v", name, err)
+		return billet.Errorf(billet.ErrInvalid, "BeforeCreateServer: %v", err)
 	}
 	return nil
 }

@@ -11,19 +11,22 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/apicall"
 )
 
 // tries bounds the repeats of a write that lost a race inside Nova. Identical
 // writes of extra specs collide about one time in twenty.
 const tries = 4
 
+var errUnseen = errors.New("its name is taken by a flavor that is not billet's, or that the flavor admin cannot see; billet leaves that alone")
+
 // A flavor's description is a stored format: the owner's mark, the project, then
 // the spec's own words if it has any.
 //
 //	billet-owner-v1-… project=8a1f…; GPU workers
 //
-// It begins with unfinishedWord after the project until the last step, where
-// access cannot serve to hide it.
+// Where the tenant is an admin, from whom nothing hides, unfinishedWord follows the
+// project until the last step.
 const unfinishedWord = " unfinished"
 
 func stamp(owner billet.Owner, project string) string {
@@ -66,7 +69,7 @@ type creator struct {
 // is made private and marked, then given its extra specs, and only then shown to the
 // project. Every step can be repeated by anyone.
 func (c *creator) EnsureFlavor(ctx context.Context, b flavor.Blueprint) (flavor.Flavor, bool, error) {
-	if err := billet.Join(checkFlavor(b.Spec, true), fence(b, c.allow)); err != nil {
+	if err := billet.Join(checkCreatable(b.Spec), fence(b, c.allow)); err != nil {
 		return flavor.Flavor{}, false, err
 	}
 	specs := extraSpecsFor(b.Spec)
@@ -83,17 +86,39 @@ func (c *creator) EnsureFlavor(ctx context.Context, b flavor.Blueprint) (flavor.
 			return n.flavor(), created, nil
 		case ignore(billet.ErrNotFound, err) != nil:
 			return flavor.Flavor{}, false, err
+		case err == nil && n.ExtraSpecs == nil && len(specs) > 0:
+			return flavor.Flavor{}, false, billet.Errorf(billet.ErrDenied,
+				"policy hides the extra specs of flavor %s from the project, so billet cannot tell that it is whole", b.Name)
 		case round == tries:
 			return flavor.Flavor{}, false, billet.Errorf(billet.ErrUnavailable,
-				"flavor %s was built, but the project does not see it whole: it is being deleted, "+
-					"policy hides its extra specs, or the flavor admin is for another cloud", b.Name)
+				"flavor %s was built, but the project does not see it whole: it is being deleted, or the flavor admin is for another cloud", b.Name)
 		}
 		made, err := c.build(ctx, b, specs)
+		if created && errors.Is(err, errUnseen) {
+			return flavor.Flavor{}, false, c.giveUp(ctx, b)
+		}
 		created = created || made
 		if ignore(billet.ErrNotFound, err) != nil { // not found: a prune came between two steps
 			return flavor.Flavor{}, false, err
 		}
 	}
+}
+
+// PreviewFlavor implements [flavor.Creator].
+func (c *creator) PreviewFlavor(b flavor.Blueprint) flavor.Flavor {
+	s := b.Spec
+	return novaFlavor{
+		ID: b.ID, Name: b.Name, Description: describe(b, c.project, false), VCPUs: s.VCPUs, RAM: s.MemoryMiB,
+		Disk: s.RootDiskGiB, Ephemeral: s.EphemeralDiskGiB, Swap: swapSize(s.SwapMiB), ExtraSpecs: extraSpecsFor(s),
+	}.flavor()
+}
+
+// giveUp removes a private flavor that the admin has just made, but cannot see. Policy
+// can let a member create one, yet Nova's database shows it to admins alone.
+func (c *creator) giveUp(ctx context.Context, b flavor.Blueprint) error {
+	return billet.Join(billet.Errorf(billet.ErrDenied,
+		"the flavor admin may create flavors, but Nova hides a private one from it, so it cannot finish %s; "+
+			"it must pass the policy rule context_is_admin, or the flavor must be public", b.Name), c.remove(ctx, b.ID))
 }
 
 // isBlueprint reports a flavor that has the ID of b but is something else.
@@ -155,11 +180,10 @@ func (c *creator) begin(ctx context.Context, b flavor.Blueprint) (n novaFlavor, 
 			return n, false, err
 		}
 	}
-	return n, false, billet.Errorf(billet.ErrConflict, "the flavor name %s is taken by a flavor that is not billet's, so billet leaves it alone", b.Name)
+	return n, false, &billet.Error{Kind: billet.ErrConflict, Message: "flavor " + b.Name + ": " + errUnseen.Error(), Err: errUnseen}
 }
 
 func (c *creator) createOpts(ctx context.Context, b flavor.Blueprint) (flavors.CreateOpts, error) {
-	const name = "BeforeCreateFlavor"
 	s := b.Spec
 	fresh := func() flavors.CreateOpts {
 		return flavors.CreateOpts{
@@ -173,10 +197,10 @@ func (c *creator) createOpts(ctx context.Context, b flavor.Blueprint) (flavors.C
 		return opts, nil
 	}
 	if err := c.hook(ctx, b, &opts); err != nil {
-		return opts, hookError(name, err)
+		return opts, apicall.HookError(err)
 	}
 	if want.RxTxFactor = opts.RxTxFactor; !reflect.DeepEqual(opts, want) {
-		return opts, billet.Errorf(billet.ErrInvalid, "%s: must change nothing but RxTxFactor; the spec decides the rest", name)
+		return opts, billet.Errorf(billet.ErrInvalid, "BeforeCreateFlavor: must change nothing but RxTxFactor; the spec decides the rest")
 	}
 	return opts, nil
 }

@@ -1,7 +1,6 @@
 package openstack
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -16,7 +15,11 @@ import (
 	"github.com/billet-go/billet/internal/apicall"
 )
 
-const opLogIn = "log in"
+const (
+	opLogIn = "log in"
+	// minSecret keeps user data of a few letters from being struck out of Nova's own words.
+	minSecret = 8
+)
 
 var (
 	// Nova and Neutron answer a used-up quota as they do a refusal or a conflict.
@@ -94,7 +97,7 @@ func scrub(message string, secrets []string) string {
 		message, _, _ = strings.Cut(message, " Value: ")
 	}
 	for _, secret := range secrets {
-		if secret != "" {
+		if len(secret) >= minSecret {
 			message = strings.ReplaceAll(message, secret, "***")
 		}
 	}
@@ -126,12 +129,4 @@ func ignore(kind billet.Kind, err error) error {
 		return nil
 	}
 	return err
-}
-
-// hookError gives a hook's error a kind, if it has none.
-func hookError(name string, err error) error {
-	return &billet.Error{
-		Kind: cmp.Or(billet.KindOf(err), billet.ErrInvalid), Message: name + ": " + err.Error(),
-		RetryAfter: billet.RetryAfter(err), Err: err,
-	}
 }

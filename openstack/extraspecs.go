@@ -40,11 +40,8 @@ func extraSpecsFor(spec flavor.Spec) map[string]string {
 	return specs
 }
 
-// checkFlavor reports what Nova cannot express in spec, if it is to be created.
-func checkFlavor(spec flavor.Spec, create bool) error {
-	if !create {
-		return nil
-	}
+// checkCreatable reports what in spec cannot be made into a Nova flavor.
+func checkCreatable(spec flavor.Spec) error {
 	var errs field.Errors
 	switch {
 	case spec.GPU.Count > 0 && spec.GPU.Model == "":

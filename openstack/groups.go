@@ -48,6 +48,9 @@ func groupName(key billet.Key) string {
 // there is none. The key's name tells an owner's groups apart, as "control-plane"
 // might. It is safe to repeat and to race. Each call lists the groups, so save the ID.
 //
+// Nova cannot refuse a second group, so a create that lands after its retry leaves an
+// empty twin. That is never returned, and goes with [Cloud.DeleteServerGroup].
+//
 // A group that exists with another policy is [billet.ErrConflict].
 func (c *Cloud) EnsureServerGroup(ctx context.Context, key billet.Key, policy GroupPolicy) (id string, err error) {
 	var errs field.Errors

@@ -84,6 +84,9 @@ func (c *Cloud) createPort(ctx context.Context, key billet.Key, index int, nic p
 		op: "create port", subject: opts.Name, method: http.MethodPost, url: c.neutron.url("ports"),
 		body: map[string]ports.CreateOpts{"port": opts}, reply: &reply,
 	})
+	if said(err, http.StatusForbidden, "allowed_address_pairs") {
+		err = fmt.Errorf("%w; by default only a network's owner may set allowed address pairs on it", err)
+	}
 	return reply.Port, err
 }
 

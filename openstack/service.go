@@ -98,7 +98,7 @@ func (s *service) send(ctx context.Context, c call, token string) error {
 		if err != nil {
 			return c.failure(0, err)
 		}
-		defer resp.Body.Close() //nolint:errcheck // the reply has been read, or is not needed
+		defer resp.Body.Close()
 		if err := decode(resp.Body, c.reply); err != nil {
 			return c.failure(resp.StatusCode, err)
 		}

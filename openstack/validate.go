@@ -13,6 +13,7 @@ import (
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/reservation"
 )
 
@@ -35,15 +36,33 @@ var (
 	metadataKey = regexp.MustCompile(`^[a-zA-Z0-9_:. -]{1,255}$`)
 )
 
+// Validate reports every field of spec and settings that no OpenStack can honour, with
+// paths such as "settings.image". It needs no credential, so it suits an admission
+// webhook, beside [machine.Spec.Validate].
+func Validate(spec machine.Spec, settings Settings) error {
+	return validate(spec, settings, spec.Flavor.Mode == flavor.Create)
+}
+
+func validate(spec machine.Spec, settings Settings, createsFlavor bool) error {
+	var errs field.Errors
+	if createsFlavor {
+		errs.Nest("spec.flavor", checkCreatable(spec.Flavor))
+	}
+	if slices.Contains(spec.Capacity.Order(), reservation.Spot) {
+		errs.Add("spec.capacity.strategy", `has "spot", which OpenStack does not offer`)
+	}
+	if n := len(spec.Location.Zones); n > 1 {
+		errs.Add("spec.location.zones", "has %d zones; Nova takes one", n)
+	}
+	errs.Nest("settings", settings.Validate())
+	return errs.Err()
+}
+
 // Validate reports every field of req that this cloud cannot honour. It makes no request.
 func (c *Cloud) Validate(req Request) error {
 	var errs field.Errors
 	if unfit(req.Key.Name) && req.Key.Validate() == nil {
 		errs.Add("key.name", "must not hold emoji")
-	}
-	errs.Nest("spec.flavor", checkFlavor(req.Spec.Flavor, c.creator != nil && req.Spec.Flavor.Mode != flavor.Match))
-	if slices.Contains(req.Spec.Capacity.Order(), reservation.Spot) {
-		errs.Add("spec.capacity.strategy", `has "spot", which OpenStack does not offer`)
 	}
 	switch region := req.Spec.Location.Region; {
 	case region == "" || region == c.region:
@@ -52,10 +71,7 @@ func (c *Cloud) Validate(req Request) error {
 	default:
 		errs.Add("spec.location.region", "is %s, but the credential is for %q", field.Quote(region), c.region)
 	}
-	if n := len(req.Spec.Location.Zones); n > 1 {
-		errs.Add("spec.location.zones", "has %d zones; Nova takes one", n)
-	}
-	errs.Nest("settings", req.Settings.Validate())
+	errs.Nest("", validate(req.Spec, req.Settings, c.creator != nil && req.Spec.Flavor.Mode != flavor.Match))
 	errs.Nest("settings", c.checkClients(req.Settings))
 	if n := len(req.UserData); n > maxUserData {
 		errs.Add("userData", "is %d bytes long; Nova's limit is %d, so compress it", n, maxUserData)

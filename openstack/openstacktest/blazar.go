@@ -93,7 +93,7 @@ func (s *Simulator) listLeases(r request) reply {
 	const stamp = "2006-01-02T15:04:05.000000"
 	items := []object{}
 	for _, l := range s.leases {
-		if r.user == Other {
+		if r.user != Tenant && r.user != Admin {
 			break
 		}
 		item := object{

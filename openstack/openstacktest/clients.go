@@ -57,8 +57,8 @@ func (s *Simulator) Clients(user User) Clients {
 	}
 }
 
-// CloudsYAML returns a clouds.yaml with the clouds "admin", "tenant" and "other", for
-// a simulator that is served at baseURL. In memory any URL will do, and "" gives one.
+// CloudsYAML returns a clouds.yaml with a cloud named after each [User], for a
+// simulator that is served at baseURL. In memory any URL will do, and "" gives one.
 func (s *Simulator) CloudsYAML(baseURL string) []byte {
 	text := []byte("clouds:\n")
 	for _, u := range users() {

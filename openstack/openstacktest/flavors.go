@@ -74,10 +74,13 @@ func (s *Simulator) routeFlavors() {
 	s.route("POST "+root, s.createFlavor)
 	one := func(method, suffix, rule string, handle func(request, *flavor) reply) {
 		s.route(method+" "+root+"/{id}"+suffix, func(r request) reply {
-			if rule != "" && r.user != Admin {
+			if rule != "" && !r.user.managesFlavors() {
 				return forbidden(rule)
 			}
 			f := s.visibleFlavor(r.user, r.PathValue("id"))
+			if method == http.MethodDelete { // it does not look first
+				f = s.visibleFlavor(Admin, r.PathValue("id"))
+			}
 			if f == nil {
 				return fault(http.StatusNotFound, "Flavor %s could not be found.", r.PathValue("id"))
 			}
@@ -142,7 +145,7 @@ func (s *Simulator) createFlavor(r request) reply {
 		return invalid("flavor", string(r.body), "A size is missing or less than the minimum")
 	case in.Description != "" && r.version < 55:
 		return invalid("flavor", string(r.body), "Additional properties are not allowed ('description' was unexpected)")
-	case r.user != Admin:
+	case !r.user.managesFlavors():
 		return forbidden("os-flavor-manage:create")
 	case s.flavors[strings.ToLower(in.ID)] != nil:
 		return fault(http.StatusConflict, "Flavor with ID %s already exists.", in.ID)

@@ -29,14 +29,19 @@ const (
 	Tenant User = "tenant"
 	// Other is a member of another project.
 	Other User = "other"
+	// Builder is a member of a third, whom policy lets manage flavors. Like any
+	// member, it sees no private flavor that it lacks access to, not even one it made.
+	Builder User = "builder"
 )
 
-func users() []User { return []User{Admin, Tenant, Other} }
+func users() []User { return []User{Admin, Tenant, Other, Builder} }
 
 // ProjectID returns the ID of the user's project.
 func (u User) ProjectID() string {
 	return strings.ReplaceAll(simkit.UUID("project/"+string(u), 0), "-", "")
 }
+
+func (u User) managesFlavors() bool { return u == Admin || u == Builder }
 
 func (u User) secret() string { return string(u) + "-secret" }
 

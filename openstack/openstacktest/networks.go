@@ -46,7 +46,7 @@ func (s *Simulator) stockNetworks() {
 		}
 	}
 	for _, from := range s.opts.Networks {
-		n := &network{named: named{ID: s.newID("network"), Name: from.Name, Status: "ACTIVE", ProjectID: Admin.ProjectID()}}
+		n := &network{named: named{ID: s.newID("network"), Name: from.Name, Status: "ACTIVE", ProjectID: Tenant.ProjectID()}}
 		if len(from.Subnets) == 0 {
 			from.Subnets = []Subnet{{CIDR: fmt.Sprintf("10.%d.0.0/16", 100+len(s.networks))}}
 		}

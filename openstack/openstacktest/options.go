@@ -57,6 +57,7 @@ type Flavor struct {
 }
 
 // Network is a network that every project can use. With no subnets, it gets one.
+// [Tenant] owns it, so only Tenant and [Admin] may set allowed address pairs on it.
 type Network struct {
 	Name    string
 	Subnets []Subnet

@@ -69,6 +69,9 @@ func (s *Simulator) createPort(r request) reply {
 		return neutronFault(http.StatusBadRequest, "HTTPBadRequest", "Invalid input for port.")
 	case n == nil:
 		return neutronFault(http.StatusNotFound, "NetworkNotFound", "Network %s could not be found.", p.NetworkID)
+	case len(p.Pairs) > 0 && r.user != Admin && r.user.ProjectID() != n.ProjectID:
+		return neutronFault(http.StatusForbidden, "PolicyNotAuthorized",
+			"(rule:create_port and (rule:create_port:allowed_address_pairs and (rule:create_port:allowed_address_pairs:ip_address))) is disallowed by policy")
 	case over(s.ports.count[r.user.ProjectID()]+1, s.opts.Quota.Ports):
 		return neutronFault(http.StatusConflict, "OverQuota", "Quota exceeded for resources: ['port'].")
 	}

@@ -1,0 +1,145 @@
+package openstack_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/billettest"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/openstack"
+	"github.com/billet-go/billet/openstack/openstacktest"
+)
+
+// read returns what Get makes of a server with the fields.
+func read(t *testing.T, fields object) (machine.Machine, error) {
+	sim := openstacktest.New(nil)
+	cloud := connect(t, sim, nobody)
+	made, err := ensure(t, cloud, request("node", small()))
+	require.NoError(t, err)
+	server := object{"id": made.ID, "tenant_id": tenant.ProjectID()}
+	maps.Copy(server, fields)
+	body, err := json.Marshal(object{"server": server})
+	require.NoError(t, err)
+	sim.Inject(billettest.Fault{Kind: billettest.GarbleReply, Body: string(body)})
+	return cloud.Get(t.Context(), made.ID)
+}
+
+func TestStates(t *testing.T) {
+	const launched, then = "OS-SRV-USG:launched_at", "2020-01-01T00:00:00Z"
+	fault := func(message string) object { return object{"message": message} }
+	for _, c := range []struct {
+		fields  object
+		state   machine.State
+		refused bool
+	}{
+		{object{"status": "BUILD"}, machine.Provisioning, false},
+		{object{"status": "MIGRATING", launched: then}, machine.Running, false},
+		{object{"status": "SHUTOFF", launched: then}, machine.Stopped, false},
+		{object{"status": "UNKNOWN"}, machine.Provisioning, false},
+		{object{"status": "ACTIVE", "OS-EXT-STS:task_state": "deleting"}, machine.Deleting, false},
+		{object{"status": "ERROR", "fault": fault("No valid host was found. ")}, machine.Failed, true},
+		{object{"status": "ERROR", "fault": fault("Exceeded maximum number of retries. Exceeded max scheduling attempts 3")}, machine.Failed, true},
+		{object{"status": "ERROR", "fault": fault("No valid host was found. "), launched: then}, machine.Failed, false},
+		{object{"status": "ERROR", "fault": fault("Build of instance aborted")}, machine.Failed, false},
+		{object{"status": "ERROR", "updated": time.Now().UTC().Format(time.RFC3339)}, machine.Provisioning, false},
+		{object{"status": "ERROR", "updated": then}, machine.Failed, false},
+	} {
+		m, err := read(t, c.fields)
+		require.NoError(t, err)
+		assert.Equal(t, c.state, m.State, c.fields)
+		assert.Equal(t, c.refused, m.Refused, c.fields)
+		assert.False(t, m.State == machine.Failed && m.Reason == "", c.fields)
+	}
+	for _, fields := range []object{{"status": "SOFT_DELETED"}, {"status": "ACTIVE", "tenant_id": "another"}} {
+		_, err := read(t, fields)
+		assert.ErrorIs(t, err, billet.ErrNotFound, fields)
+	}
+
+	m, err := read(t, object{"status": "ACTIVE", "flavor": object{"original_name": "reservation:r"}, "addresses": object{
+		"b": []object{{"addr": "10.0.0.2", "OS-EXT-IPS:type": "fixed"}}, "a": []object{{"addr": "192.0.2.1", "OS-EXT-IPS:type": "floating"}},
+	}})
+	require.NoError(t, err)
+	assert.Equal(t, []machine.Address{{Type: machine.ExternalIP, Address: "192.0.2.1"}, {Type: machine.InternalIP, Address: "10.0.0.2"}}, m.Addresses)
+	assert.Equal(t, "reserved r", m.Capacity.String())
+}
+
+func TestAListingLeavesOutTheFault(t *testing.T) {
+	spec := gpu()
+	spec.GPU.Model = "h100"
+	cloud := connect(t, openstacktest.New(nil), admin)
+	_, err := ensure(t, cloud, request("node", spec))
+	require.NoError(t, err)
+
+	found, _, err := cloud.Find(t.Context(), owner.Mark())
+	require.NoError(t, err)
+	require.Len(t, found, 1)
+	assert.Equal(t, machine.Failed, found[0].State)
+	assert.Empty(t, found[0].Reason)
+}
+
+func TestAProxys404ProvesNothing(t *testing.T) {
+	sim := openstacktest.New(nil)
+	cloud := connect(t, sim, nobody)
+	status, err := ensure(t, cloud, request("node", small()))
+	require.NoError(t, err)
+	sim.Inject(billettest.Fault{Kind: billettest.Fail, Status: http.StatusNotFound, Body: "<h1>No route</h1>", Times: -1})
+
+	_, err = cloud.Get(t.Context(), status.ID)
+	assert.Equal(t, billet.ErrUnavailable, billet.KindOf(err))
+	assert.Error(t, cloud.Delete(t.Context(), status.Machine))
+}
+
+func TestPaging(t *testing.T) {
+	sim := openstacktest.New(&openstacktest.Options{PageSize: 2})
+	cloud := connect(t, sim, nobody)
+	for i := range 5 {
+		_, err := ensure(t, cloud, request(fmt.Sprint("node-", i), small()))
+		require.NoError(t, err)
+	}
+	found, pages, err := cloud.Find(t.Context(), owner.Mark())
+	require.NoError(t, err)
+	assert.Len(t, found, 5)
+	assert.Equal(t, 3, pages)
+
+	linking := func(href string, times int) billettest.Fault {
+		return billettest.Fault{Kind: billettest.GarbleReply, Times: times, Body: `{"servers": [{"id": "a"}], "servers_links": [{"rel": "next", "href": "` + href + `"}]}`}
+	}
+	for want, fault := range map[string]billettest.Fault{
+		"refused a paging link to another host": linking("https://elsewhere.test/servers?marker=a", 1),
+		"marker [a] not found":                  linking("?marker=a", 1),
+		"has more than 1000 pages":              linking("?limit=1", -1),
+	} {
+		sim.Inject(fault)
+		_, _, err := cloud.Find(t.Context(), owner.Mark())
+		sim.Heal()
+		assert.ErrorContains(t, err, want)
+		assert.Equal(t, billet.ErrUnavailable, billet.KindOf(err))
+	}
+}
+
+func TestCleanTakesOnlyTheKeysPorts(t *testing.T) {
+	sim := openstacktest.New(nil)
+	clouds := map[openstacktest.User]*openstack.Cloud{}
+	for _, u := range []openstacktest.User{tenant, admin} {
+		cloud, err := openstack.New(openstack.Clients(sim.Clients(u)), nil)
+		require.NoError(t, err)
+		for _, name := range []string{"a", "b"} {
+			req := request(name, small())
+			req.Settings = withPort()
+			_, err = ensure(t, cloud, req)
+			require.NoError(t, err)
+		}
+		clouds[u] = cloud
+	}
+	assert.ErrorIs(t, clouds[admin].Clean(t.Context(), ""), billet.ErrInvalid)
+	require.NoError(t, clouds[admin].Clean(t.Context(), request("a", small()).Key.Mark()))
+	assert.Equal(t, []string{"port", "port", "port", "server", "server", "server", "server"}, kinds(sim))
+}
