@@ -24,18 +24,32 @@ func slots(nodes int, zones []string) map[string]int {
 	return slots
 }
 
-// claimant is the pool's key at the selector. One owner may use a pool name in
-// several clusters.
-func (j *job) claimant() billet.Key {
-	return billet.Key{Owner: j.key.Owner, Name: j.key.Name + "-" + digest(strings.ToLower(j.id))}
+// claimant is a pool's key at the selector. It goes by resource ID, since pool
+// names repeat between clusters.
+func claimant(id string) billet.Key {
+	return billet.Key{Owner: "aks", Name: digest(strings.ToLower(id))}
 }
 
 // hold keeps other pools off the slots that Azure may not count as taken yet.
-func (j *job) hold() {
-	if c := j.entry.Claim; c.Group != "" {
-		j.selector.Hold(
-			reservation.Request{Key: j.claimant(), Demand: reservation.Demand{Flavor: c.Size, Slots: c.Slots}},
+func (j *job) hold() { j.holdFor(j.id, j.entry.Claim) }
+
+func (p *Provisioner) holdFor(id string, c claim) {
+	if c.Group != "" {
+		p.selector.Hold(
+			reservation.Request{Key: claimant(id), Demand: reservation.Demand{Flavor: c.Size, Slots: c.Slots}},
 			reservation.Target{Strategy: reservation.Reserved, ReservationID: c.Group})
+	}
+}
+
+// holdSiblings holds the slots of the pools that are being made in the cluster.
+// They may be another process's, or ours from before a restart.
+func (j *job) holdSiblings(cluster document) {
+	for _, item := range cluster.list("properties.agentPoolProfiles") {
+		if pool := asObject(item); pool.text("provisioningState") == stateCreating {
+			j.holdFor(j.clusterID+"/agentPools/"+pool.text("name"), claim{
+				pool.text("capacityReservationGroupID"), pool.text("vmSize"), slots(pool.number("count"), pool.texts("availabilityZones")),
+			})
+		}
 	}
 }
 
@@ -43,7 +57,8 @@ func (j *job) hold() {
 func (j *job) confirm() {
 	if group := j.entry.Claim.Group; group != "" {
 		j.hold() // this may be a new process
-		j.selector.Confirm(j.claimant())
+		j.selector.Confirm(claimant(j.id))
+		j.clusters.Forget(strings.ToLower(j.clusterID)) // it may show the pool as being made
 	}
 	if group := capacityOf(j.live).ReservationID; group != "" && j.entry.Write.Goal != "" {
 		j.groups.Forget(strings.ToLower(group))
@@ -51,7 +66,7 @@ func (j *job) confirm() {
 }
 
 func (j *job) release() {
-	j.selector.Release(j.claimant(), reservation.State{})
+	j.selector.Release(claimant(j.id), reservation.State{})
 }
 
 // capacityOf returns the capacity that a pool has.

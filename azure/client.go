@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
@@ -114,7 +116,7 @@ func (c *client) url(id, version string, query url.Values) string {
 		query = url.Values{}
 	}
 	query.Set("api-version", version)
-	u.RawQuery = query.Encode()
+	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // as the SDK does
 	return u.String()
 }
 
@@ -137,15 +139,13 @@ func (c *client) do(ctx context.Context, call call) (header http.Header, err err
 		return nil, &billet.Error{Kind: billet.ErrInvalid, Message: call.action() + ": the request cannot be encoded", Err: err}
 	}
 	req.Raw().Header.Set("Accept", "application/json")
-	for name, values := range call.condition {
-		req.Raw().Header[name] = values
-	}
+	maps.Copy(req.Raw().Header, call.condition)
 	err = c.gate.Call(ctx, call.op, func() error {
 		resp, err := c.pipeline.Do(req)
 		if err != nil {
 			return call.failure(nil, err)
 		}
-		defer runtime.Drain(resp)
+		defer func() { _ = resp.Body.Close() }() // the pipeline has read it all
 		header = resp.Header
 		if resp.StatusCode >= http.StatusMultipleChoices {
 			return call.failure(resp, runtime.NewResponseError(resp))

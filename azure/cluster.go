@@ -10,6 +10,7 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/headers"
+	"github.com/billet-go/billet/internal/apicall"
 	"github.com/billet-go/billet/internal/field"
 	"github.com/billet-go/billet/machine"
 )
@@ -26,11 +27,6 @@ type ClusterRequest struct {
 	Headers headers.Set
 	// HeadersOnCreateOnly keeps them off updates.
 	HeadersOnCreateOnly bool
-
-	// Hook is as in [PoolRequest]. What it does to the agent pool profiles counts for
-	// the create only. A secret that it sets is sent with each write, but AKS never
-	// shows one, so a new secret alone causes none.
-	Hook func(*armcontainerservice.ManagedCluster)
 
 	// Adopt takes over a cluster of this name that carries no marks, and updates it
 	// to match the spec. Its pools are not adopted with it.
@@ -63,7 +59,7 @@ func (p *Provisioner) EnsureCluster(ctx context.Context, req ClusterRequest) (Cl
 		return ClusterStatus{}, err
 	}
 	j := &clusterJob{req: req}
-	j.ensurer = ensurer{p.clusterJob(req.ResourceGroup, req.Key), j, req.Headers, req.HeadersOnCreateOnly, req.Adopt}
+	j.ensurer = ensurer{job: p.clusterJob(req.ResourceGroup, req.Key), subject: j, headers: req.Headers, createOnly: req.HeadersOnCreateOnly, adopt: req.Adopt}
 
 	status, err := j.run(ctx, func() (Status, error) { return j.ensure(ctx, req.Journal) })
 	return ClusterStatus{
@@ -92,9 +88,9 @@ func (j *clusterJob) verify(context.Context) error { return nil }
 
 func (j *clusterJob) misplaced() bool { return false }
 
-func (j *clusterJob) goal() string {
-	body, _ := j.body("") // the write reports a body that cannot be encoded
-	return digest(text(j.req.Spec) + text(withoutSecrets(body)) + j.headers.Digest())
+func (j *clusterJob) describe(ctx context.Context) (string, error) {
+	body, err := j.body(ctx, "")
+	return text(j.req.Spec) + text(withoutSecrets(body)), err
 }
 
 func (j *clusterJob) create(ctx context.Context) (Status, error) {
@@ -103,7 +99,7 @@ func (j *clusterJob) create(ctx context.Context) (Status, error) {
 	if err != nil {
 		return waiting(machine.Pending, "", 0), err
 	}
-	body, err := j.body(size)
+	body, err := j.body(ctx, size)
 	if err != nil {
 		return waiting(machine.Pending, "", 0), err
 	}
@@ -114,11 +110,14 @@ func (j *clusterJob) create(ctx context.Context) (Status, error) {
 		prefix := strings.ReplaceAll(j.key.Name, "_", "-")
 		body.set("properties.dnsPrefix", strings.TrimRight(prefix[:min(len(prefix), 54)], "-"))
 	}
+	if len(body.object("properties.networkProfile")) == 0 {
+		body.remove("properties.networkProfile")
+	}
 	return j.send(ctx, j.entry, body)
 }
 
 // body returns what the request says of the cluster.
-func (j *clusterJob) body(size string) (document, error) {
+func (j *clusterJob) body(ctx context.Context, size string) (document, error) {
 	spec := j.req.Spec
 	pool := spec.SystemPool.spec().properties()
 	cluster := armcontainerservice.ManagedCluster{
@@ -152,8 +151,10 @@ func (j *clusterJob) body(size string) (document, error) {
 			UserAssignedIdentities: map[string]*armcontainerservice.ManagedServiceIdentityUserAssignedIdentitiesValue{spec.IdentityID: {}},
 		}
 	}
-	if j.req.Hook != nil {
-		j.req.Hook(&cluster)
+	if j.beforeCluster != nil {
+		if err := j.beforeCluster(ctx, j.key, &cluster); err != nil {
+			return nil, apicall.HookError(err)
+		}
 	}
 
 	// Copies, since the hook may have put in something that it shares.
@@ -167,8 +168,8 @@ func (j *clusterJob) body(size string) (document, error) {
 	return encodeRequest(cluster)
 }
 
-func (j *clusterJob) want() (document, error) {
-	want, err := j.body("")
+func (j *clusterJob) want(ctx context.Context) (document, error) {
+	want, err := j.body(ctx, "")
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,7 @@ package azure
 
 import "github.com/billet-go/billet/flavor"
 
-// ClusterSpec describes a managed cluster by its common fields; the request's hook
+// ClusterSpec describes a managed cluster by its common fields; the hook in [Options]
 // reaches the rest. Version, tier, identity and tags can change.
 //
 // +kubebuilder:object:generate=true

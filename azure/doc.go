@@ -8,7 +8,7 @@
 //
 // Three parts are also useful to a provider that makes its own calls:
 //   - [HeaderClient] puts custom headers on the writes of any AKS client.
-//   - [Provisioner.Catalog] lists VM sizes for a [flavor.Manager].
+//   - [Provisioner.Flavors] lists VM sizes for a [flavor.Manager].
 //   - [Provisioner.Reservations] lists capacity reservation groups for a
 //     [reservation.Selector].
 //

@@ -118,6 +118,7 @@ const (
 	stateSucceeded = "Succeeded"
 	stateFailed    = "Failed"
 	stateCanceled  = "Canceled"
+	stateCreating  = "Creating"
 	stateDeleting  = "Deleting"
 )
 

@@ -2,10 +2,7 @@ package azure
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/headers"
@@ -18,13 +15,13 @@ import (
 type subject interface {
 	// fixed returns the spec's immutable fields that are set, by path.
 	fixed() map[string]string
-	// goal returns a digest of the request, which changes when the request does.
-	goal() string
+	// describe returns all that the request asks for, but for secrets.
+	describe(ctx context.Context) (string, error)
 	// create makes the resource, which is absent.
 	create(ctx context.Context) (Status, error)
 	// want returns the fields that the resource should have, as a merge patch. An
-	// immutable field that it does not have is an error.
-	want() (document, error)
+	// immutable field that it does not have is an error beside them.
+	want(ctx context.Context) (document, error)
 	// verify checks, once, what want cannot check without asking Azure.
 	verify(ctx context.Context) error
 	// prepare says what an update has to wait for, if anything, and else what
@@ -41,14 +38,8 @@ type ensurer struct {
 	headers    headers.Set
 	createOnly bool
 	adopt      bool
-}
-
-// plan is the update that the resource needs.
-type plan struct {
-	body document
-	// changes is empty if it needs none.
-	changes []string
-	tags    []string
+	// goal is a digest of the request, once aim has set it.
+	goal string
 }
 
 func (j *ensurer) ensure(ctx context.Context, journal billet.Journal) (Status, error) {
@@ -64,7 +55,7 @@ func (j *ensurer) ensure(ctx context.Context, journal billet.Journal) (Status, e
 		if err := j.glance(ctx); err != nil {
 			return Status{}, err
 		}
-		if j.quiet() {
+		if j.quiet(ctx) {
 			return j.report(), nil
 		}
 	}
@@ -92,11 +83,11 @@ func (j *ensurer) ensure(ctx context.Context, journal billet.Journal) (Status, e
 
 // quiet reports whether a listing, which may be stale, is enough to answer from:
 // it is if it gives no cause to write or to save.
-func (j *ensurer) quiet() bool {
+func (j *ensurer) quiet(ctx context.Context) bool {
 	if !j.owns(j.live) || j.entry.Fixed == nil {
 		return false
 	}
-	p, err := j.plan()
+	p, err := j.plan(ctx)
 	return err == nil && (busy(j.live.state()) ||
 		!j.live.failed() && len(p.changes) == 0 && j.entry.Launched && j.entry.Write == attempt{} && slices.Equal(p.tags, j.entry.Tags))
 }
@@ -116,54 +107,6 @@ func (j *ensurer) report() Status {
 	return waiting(machine.Running, "", 0)
 }
 
-// obtain handles a resource that is absent.
-func (j *ensurer) obtain(ctx context.Context) (Status, error) {
-	if j.entry.Launched {
-		j.release()
-		return waiting(machine.Gone, "it no longer exists, and billet did not delete it", 0), nil
-	}
-	if j.entry.Discarded {
-		if left, reason := j.unsettled(); left > 0 { // a late delete would take the next pool
-			return waiting(machine.Pending, reason, min(left, j.lifetime)), nil
-		}
-	}
-	if j.entry.Exists {
-		if err := j.startOver(ctx); err != nil {
-			return waiting(machine.Pending, "", 0), err
-		}
-	}
-	if w := j.entry.Write; j.paused(j.subject.goal()) && w.Kind != billet.ErrNoCapacity {
-		j.hold()
-		if w.Kind != "" {
-			w.Cause = "" // the error has it
-		}
-		return j.pause(machine.Pending, w.Cause)
-	}
-	return j.subject.create(ctx)
-}
-
-// startOver closes the record of a resource that never launched and is gone:
-// either we discarded it, or AKS cleared its failed create away.
-func (j *ensurer) startOver(ctx context.Context) error {
-	e := j.entry
-	next := entry{Unanswered: e.Unanswered, Selector: e.Selector}
-	refused := e.Discarded
-	if !refused {
-		o, err := j.outcome(ctx)
-		if err != nil {
-			return err
-		}
-		if refused = e.refusable() && o.Error.kind() == billet.ErrNoCapacity; !refused {
-			next.Write = j.withFailure(e, j.subject.goal(), o, j.headers).Write
-		}
-	}
-	j.release()
-	if refused { // only now, since a refusal lapses and a delete can be slow
-		next.Selector = j.selector.Refuse(j.claimant(), e.target(), e.Selector)
-	}
-	return j.save(ctx, next)
-}
-
 // follow brings a resource that was just read towards its spec.
 func (j *ensurer) follow(ctx context.Context) (Status, error) {
 	if !j.entry.Exists && j.owns(j.live) {
@@ -174,17 +117,21 @@ func (j *ensurer) follow(ctx context.Context) (Status, error) {
 			return j.discard(ctx)
 		}
 	}
-	p, err := j.plan()
+	p, err := j.plan(ctx)
 	if err == nil && j.entry.Fixed == nil {
 		err = j.pin(ctx)
 	}
-	switch {
-	case err != nil || busy(j.live.state()):
+	if err != nil || busy(j.live.state()) {
 		return j.report(), err
-	case j.live.failed():
-		return j.recover(ctx, p)
-	case len(p.changes) == 0 && j.owns(j.live):
+	}
+	if !j.live.failed() && len(p.changes) == 0 && j.owns(j.live) {
 		return j.report(), j.conclude(ctx, p)
+	}
+	if err := j.aim(ctx); err != nil {
+		return j.report(), err
+	}
+	if j.live.failed() {
+		return j.recover(ctx, p)
 	}
 	if e := j.entry; e.Exists && !e.Launched {
 		e.Launched = true
@@ -198,23 +145,11 @@ func (j *ensurer) follow(ctx context.Context) (Status, error) {
 	return j.update(ctx, p, waiting(machine.Provisioning, "it differs from the spec in "+summary(p.changes), j.poll()))
 }
 
-// record notes that the resource exists: a create has succeeded, or the journal
-// was lost.
-func (j *ensurer) record(ctx context.Context) error {
-	e := j.entry
-	made := e.Write.Goal != ""
-	e.Exists, e.Launched = true, !made
-	if e.Write.Kind != "" { // the create's reply was lost
-		e.Write.Kind, e.Write.Cause = "", ""
-	}
-	e.Discarded = e.refusable() && j.live.state() != stateSucceeded && j.subject.misplaced()
-	if err := j.save(ctx, e); err != nil {
-		return err
-	}
-	if e.Strategy != "" && !e.Discarded {
-		j.observePlacement(ctx)
-	}
-	return nil
+// aim sets the goal, which tells a write that is being repeated from a new one.
+func (j *ensurer) aim(ctx context.Context) error {
+	request, err := j.subject.describe(ctx)
+	j.goal = digest(request + j.headers.Digest())
+	return err
 }
 
 // pin records the immutable fields, so that a later change costs no request to refuse.
@@ -235,26 +170,6 @@ func (j *ensurer) fixedDigests() map[string]string {
 	return fixed
 }
 
-func (j *ensurer) plan() (plan, error) {
-	var errs field.Errors
-	want, err := j.subject.want()
-	errs.Nest("", err)
-	sent := j.tag(j.live, headersTag)
-	if sent != "" && sent != j.headers.Digest() {
-		errs.Add("headers", "differ from those that the %s was made with; custom headers are immutable", j.noun)
-	}
-	if err := errs.Err(); err != nil {
-		return plan{}, err
-	}
-	if sent != "" || j.headers.Len() > 0 {
-		want.object(j.tagsPath)[headersTag] = j.headers.Digest()
-	}
-	p := plan{body: j.live.clone(), tags: j.tagNames(want)}
-	j.dropTags(want, j.live)
-	p.changes = patch(p.body, want)
-	return p, nil
-}
-
 // conclude records that the resource matches its spec.
 func (j *ensurer) conclude(ctx context.Context, p plan) error {
 	j.confirm()
@@ -262,100 +177,4 @@ func (j *ensurer) conclude(ctx context.Context, p plan) error {
 	return j.save(ctx, entry{
 		Exists: true, Launched: true, Fixed: e.Fixed, Tags: p.tags, Unanswered: e.Unanswered, Strategy: e.Strategy, Group: e.Group, Why: e.Why,
 	})
-}
-
-// recover finds out why the resource has failed, and in time writes it again,
-// changed or not: that is how AKS is told to try once more.
-func (j *ensurer) recover(ctx context.Context, p plan) (Status, error) {
-	if w := j.entry.Write; j.entry.Exists && (w.Cause == "" || w.Operation != "") {
-		o, err := j.outcome(ctx)
-		if err != nil {
-			return j.report(), err
-		}
-		j.confirm()
-		e := j.withFailure(j.entry, j.subject.goal(), o, j.headers)
-		e.Claim = claim{}
-		e.Launched = e.Launched || o.Status == stateSucceeded // what failed came later
-		e.Discarded = e.refusable() && o.Error.kind() == billet.ErrNoCapacity
-		if err := j.save(ctx, e); err != nil {
-			return j.report(), err
-		}
-		if e.Discarded {
-			return j.discard(ctx)
-		}
-	}
-	return j.update(ctx, p, j.report())
-}
-
-// update sends the plan, unless it has to wait. Until then the status is as given.
-func (j *ensurer) update(ctx context.Context, p plan, status Status) (Status, error) {
-	goal := j.subject.goal()
-	if j.paused(goal) {
-		return j.pause(status.State, status.Reason)
-	}
-	wait, claim, err := j.subject.prepare(ctx, p.body)
-	if err != nil {
-		return status, err
-	}
-	if wait != "" {
-		return waiting(status.State, strings.TrimPrefix(status.Reason+"; "+wait, "; "), j.poll()), nil
-	}
-	next := j.entry
-	next.Claim, next.Tags = claim, slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Tags, p.tags))))
-	if !next.Exists { // adopted
-		next.Exists, next.Launched, next.Strategy, next.Group, next.Why = true, true, "", "", ""
-	}
-	c := j.call("update", http.MethodPut)
-	c.body, c.condition, c.read = p.body, j.ifUnchanged(), j.see
-	// Another go at a create that failed is still the create.
-	if !j.createOnly || !next.Launched {
-		c.headers = j.headers
-	}
-	switch err := j.write(ctx, next, goal, c); {
-	case errors.Is(err, errBusy):
-		return j.pause(status.State, reasonBusy)
-	case err != nil:
-		return status, err
-	}
-	return waiting(machine.Provisioning, "AKS reports "+j.live.state(), j.poll()), nil
-}
-
-// send makes the resource from want, unless one of its name has appeared.
-func (j *ensurer) send(ctx context.Context, next entry, want document) (Status, error) {
-	want.object(j.tagsPath)[headersTag] = j.headers.Digest()
-	next.Tags = j.tagNames(want)
-	c := j.call("create", http.MethodPut)
-	c.body, c.condition, c.headers, c.read = want, http.Header{"If-None-Match": {"*"}}, j.headers, j.see
-	switch err := j.write(ctx, next, j.subject.goal(), c); {
-	case errors.Is(err, errBusy):
-		return j.pause(machine.Pending, reasonBusy)
-	case err != nil:
-		return waiting(machine.Pending, "", 0), err
-	}
-	if err := j.record(ctx); err != nil {
-		return j.report(), err
-	}
-	if j.entry.Discarded {
-		return j.discard(ctx)
-	}
-	e := j.entry
-	e.Fixed = j.fixedDigests()
-	return waiting(machine.Provisioning, "AKS reports "+j.live.state(), j.poll()), j.save(ctx, e)
-}
-
-// discard deletes a new pool that did not get the capacity that it was made for.
-func (j *ensurer) discard(ctx context.Context) (Status, error) {
-	j.release()
-	status, err := j.destroy(ctx)
-	status.State, status.Reason = machine.Pending, "removing a pool that AKS accepted but had no "+string(j.entry.Strategy)+" capacity for"
-	return status, err
-}
-
-func summary(paths []string) string {
-	const named = 5
-	text := strings.ReplaceAll(strings.Join(paths[:min(len(paths), named)], ", "), "properties.", "")
-	if len(paths) > named {
-		text += " and more"
-	}
-	return text
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
-
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/headers"
 	"github.com/billet-go/billet/internal/field"
@@ -31,12 +29,6 @@ type PoolRequest struct {
 	Headers headers.Set
 	// HeadersOnCreateOnly keeps them off updates.
 	HeadersOnCreateOnly bool
-
-	// Hook, if set, adds what the spec has no field for. It gets the request as the
-	// spec describes it, on every call, and must do the same each time. What it sets
-	// is kept up like any other field. It cannot change the marks, the size or the
-	// kind of capacity.
-	Hook func(*armcontainerservice.AgentPool)
 
 	// Adopt takes over a pool of this name that carries no marks, and updates it to
 	// match the spec.
@@ -86,7 +78,7 @@ func (p *Provisioner) EnsurePool(ctx context.Context, req PoolRequest) (PoolStat
 		return PoolStatus{}, err
 	}
 	j := &poolJob{req: req}
-	j.ensurer = ensurer{p.poolJob(req.Cluster, req.Key), j, req.Headers, req.HeadersOnCreateOnly, req.Adopt}
+	j.ensurer = ensurer{job: p.poolJob(req.Cluster, req.Key), subject: j, headers: req.Headers, createOnly: req.HeadersOnCreateOnly, adopt: req.Adopt}
 
 	var (
 		status PoolStatus
@@ -114,9 +106,9 @@ type poolJob struct {
 
 func (j *poolJob) fixed() map[string]string { return j.req.Spec.fixed() }
 
-func (j *poolJob) goal() string {
-	body, _ := j.body("", reservation.Target{}) // the write reports a body that cannot be encoded
-	return digest(text(j.req.Spec) + text(withoutSecrets(body)) + j.headers.Digest())
+func (j *poolJob) describe(ctx context.Context) (string, error) {
+	body, err := j.body(ctx, "", reservation.Target{})
+	return text(j.req.Spec) + text(body), err
 }
 
 // cluster returns the pool's cluster, as it was at most a few seconds ago.
@@ -164,13 +156,14 @@ func (j *poolJob) create(ctx context.Context) (Status, error) {
 		return pending, err
 	}
 	// The hook has a say in the count and the zones.
-	body, err := j.body(size, reservation.Target{})
+	body, err := j.body(ctx, size, reservation.Target{})
 	if err != nil {
 		return pending, err
 	}
 	demand := reservation.Demand{
 		Flavor: size, Region: region, Slots: slots(body.number("properties.count"), body.texts("properties.availabilityZones")),
 	}
+	j.holdSiblings(cluster)
 	for range maxCreates {
 		status, refused, err := j.try(ctx, demand)
 		if !refused {
@@ -183,7 +176,7 @@ func (j *poolJob) create(ctx context.Context) (Status, error) {
 // try makes one create, on the best capacity that has not been refused.
 func (j *poolJob) try(ctx context.Context, demand reservation.Demand) (_ Status, refused bool, _ error) {
 	pending, next := waiting(machine.Pending, "", j.soon()), j.entry
-	selection, err := j.selector.Select(ctx, reservation.Request{Key: j.claimant(), Policy: j.req.Spec.Capacity, Demand: demand, State: next.Selector})
+	selection, err := j.selector.Select(ctx, reservation.Request{Key: claimant(j.id), Policy: j.req.Spec.Capacity, Demand: demand, State: next.Selector})
 	next.Selector, next.Claim = selection.State, claim{}
 	if errors.Is(err, reservation.ErrClaimed) {
 		return waiting(machine.Pending, err.Error(), j.poll()), false, j.save(ctx, next)
@@ -197,7 +190,7 @@ func (j *poolJob) try(ctx context.Context, demand reservation.Demand) (_ Status,
 		next.Claim = claim{next.Group, demand.Flavor, demand.Slots}
 	}
 	status := pending
-	body, err := j.body(demand.Flavor, target)
+	body, err := j.body(ctx, demand.Flavor, target)
 	if err == nil {
 		status, err = j.send(ctx, next, body)
 	}
@@ -208,7 +201,7 @@ func (j *poolJob) try(ctx context.Context, demand reservation.Demand) (_ Status,
 		return status, false, err
 	}
 	next = j.entry
-	next.Write, next.Selector = attempt{}, j.selector.Refuse(j.claimant(), target, next.Selector)
+	next.Write, next.Selector = attempt{}, j.selector.Refuse(claimant(j.id), target, next.Selector)
 	err = j.save(ctx, next)
 	return pending, err == nil, err
 }

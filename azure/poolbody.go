@@ -2,7 +2,9 @@ package azure
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 
 	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/apicall"
 	"github.com/billet-go/billet/internal/field"
 	"github.com/billet-go/billet/reservation"
 )
@@ -45,7 +48,7 @@ func (s PoolSpec) properties() *poolProperties {
 }
 
 // body returns the request that would create the pool.
-func (j *poolJob) body(size string, target reservation.Target) (document, error) {
+func (j *poolJob) body(ctx context.Context, size string, target reservation.Target) (document, error) {
 	spec := j.req.Spec
 	pool := armcontainerservice.AgentPool{Properties: spec.properties()}
 	place := func(p *poolProperties) {
@@ -61,8 +64,10 @@ func (j *poolJob) body(size string, target reservation.Target) (document, error)
 			p.ScaleSetEvictionPolicy = new(armcontainerservice.ScaleSetEvictionPolicyDeallocate)
 		}
 	}
-	if j.req.Hook != nil {
-		j.req.Hook(&pool)
+	if j.beforePool != nil {
+		if err := j.beforePool(ctx, j.key, &pool); err != nil {
+			return nil, apicall.HookError(err)
+		}
 	}
 	// A copy, since the hook may have put in something that it shares.
 	pool.Properties = new(deref(pool.Properties))
@@ -79,10 +84,10 @@ func encodeRequest(model json.Marshaler) (document, error) {
 	return body, nil
 }
 
-func (j *poolJob) want() (document, error) {
+func (j *poolJob) want(ctx context.Context) (document, error) {
 	live, spec := j.live, j.req.Spec
 	got := capacityOf(live)
-	want, err := j.body(cmp.Or(spec.namedSize(), live.text("properties.vmSize")), got)
+	want, err := j.body(ctx, cmp.Or(spec.namedSize(), live.text("properties.vmSize")), got)
 	if err != nil {
 		return nil, err
 	}
@@ -137,9 +142,7 @@ func ownLabels(want, live document) {
 			labels[key] = nil
 		}
 	}
-	for key, value := range want.object("properties.nodeLabels") {
-		labels[key] = value
-	}
+	maps.Copy(labels, want.object("properties.nodeLabels"))
 	want.set("properties.nodeLabels", labels)
 
 	taints := append([]any{}, want.list("properties.nodeTaints")...)
@@ -149,18 +152,4 @@ func ownLabels(want, live document) {
 		}
 	}
 	want.set("properties.nodeTaints", taints)
-}
-
-// checkFixed reports the immutable fields in which want and live differ, and takes
-// them all out of want. Each pair is a path in the request and one in the body.
-func checkFixed(errs *field.Errors, want, live document, fields [][2]string) {
-	for _, f := range fields {
-		path := f[1]
-		wanted, have := want.at(path), live.at(path)
-		want.remove(path)
-		name, named := wanted.(string)
-		if wanted != nil && !same(wanted, have) && (!named || !strings.EqualFold(name, live.text(path))) {
-			errs.Add(f[0], "is immutable, and AKS has %s as %s", strings.TrimPrefix(path, "properties."), text(have))
-		}
-	}
 }

@@ -2,13 +2,16 @@ package azure
 
 import (
 	"cmp"
+	"context"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/containerservice/armcontainerservice/v6"
 
+	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/internal/cache"
 	"github.com/billet-go/billet/internal/field"
@@ -28,6 +31,17 @@ type Options struct {
 	// cannot keep them off the redirects that any other kind may follow.
 	Client *arm.ClientOptions
 
+	// BeforeWritePool may set what [PoolSpec] lacks, on the SDK's request as the spec
+	// describes it. What it sets is kept up like any other field, so it also runs when
+	// nothing is written, and must be quick and do the same each time. The marks, size
+	// and kind of capacity are put back afterwards. An error stops the write.
+	BeforeWritePool func(ctx context.Context, key billet.Key, pool *armcontainerservice.AgentPool) error
+
+	// BeforeWriteCluster is the same for clusters. What it does to the agent pool
+	// profiles counts for the create only. A secret that it sets goes with each write,
+	// but AKS never shows one, so a new secret alone causes none.
+	BeforeWriteCluster func(ctx context.Context, key billet.Key, cluster *armcontainerservice.ManagedCluster) error
+
 	// CacheLifetime is how long a listing serves; the default is 30 s. Every wait
 	// scales with it, so a test in real time can shorten everything here.
 	CacheLifetime time.Duration
@@ -45,6 +59,9 @@ type Provisioner struct {
 	selector *reservation.Selector
 	lifetime time.Duration
 	settle   time.Duration
+
+	beforePool    func(context.Context, billet.Key, *armcontainerservice.AgentPool) error
+	beforeCluster func(context.Context, billet.Key, *armcontainerservice.ManagedCluster) error
 
 	// All go by lower-case resource ID, but for flavors, which goes by region.
 	pools    cache.Listings[[]byte]
@@ -68,18 +85,19 @@ func New(subscription string, credential azcore.TokenCredential, opts *Options) 
 	if errs.Nest("", err); errs.Err() != nil {
 		return nil, errs.Err()
 	}
-	p := &Provisioner{client: c, lifetime: cmp.Or(max(o.CacheLifetime, 0), cache.DefaultLifetime)}
+	p := &Provisioner{client: c, beforePool: o.BeforeWritePool, beforeCluster: o.BeforeWriteCluster}
+	p.lifetime = cmp.Or(max(o.CacheLifetime, 0), cache.DefaultLifetime)
 	p.settle = cmp.Or(max(o.SettleTime, 0), 10*p.lifetime)
 	p.selector = reservation.NewSelector(p.Reservations(), &reservation.Options{CacheLifetime: p.lifetime})
 	return p, nil
 }
 
-// Catalog returns the VM sizes of a region, such as "eastus", for a [flavor.Manager].
+// Flavors returns the VM sizes of a region, such as "eastus", for a [flavor.Manager].
 //
 // A flavor's extra specs are the size's capabilities under Azure's names, such as
 // "PremiumIO": "True". billet adds "Zone1": "True" for each zone in which the
 // subscription may use it, and "SystemPool": "True" unless it is burstable.
-func (p *Provisioner) Catalog(region string) flavor.Catalog {
+func (p *Provisioner) Flavors(region string) flavor.Catalog {
 	return catalog{p.client, canonicalRegion(region)}
 }
 

@@ -30,7 +30,7 @@ type regionFlavors struct {
 func (p *Provisioner) sizes(region string) *flavor.Manager {
 	lifetime := 20 * p.lifetime
 	r := p.flavors.Use(canonicalRegion(region), lifetime)
-	r.once.Do(func() { r.manager = flavor.NewManager(p.Catalog(region), &flavor.Options{CacheLifetime: lifetime}) })
+	r.once.Do(func() { r.manager = flavor.NewManager(p.Flavors(region), &flavor.Options{CacheLifetime: lifetime}) })
 	return r.manager
 }
 

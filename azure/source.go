@@ -13,6 +13,8 @@ import (
 	"github.com/billet-go/billet/reservation"
 )
 
+var errGap = errors.New("the reply does not say how much is free")
+
 // source is a subscription's capacity reservation groups.
 type source struct{ client *client }
 
@@ -47,7 +49,7 @@ func (s source) Reservations(ctx context.Context) ([]reservation.Reservation, in
 		if requests += n; errors.Is(err, billet.ErrNotFound) {
 			continue // deleted since it was listed
 		}
-		if err != nil {
+		if r.Unreadable = errors.Is(err, errGap); err != nil && !r.Unreadable {
 			return nil, 0, err
 		}
 		for _, h := range held {
@@ -84,7 +86,7 @@ func (s source) read(ctx context.Context, id string) (all []reserved, requests i
 		u, size := use[strings.ToLower(deref(r.Name))], deref(deref(r.SKU).Name)
 		// To take a gap in the reply for "none free" would cause a fallback.
 		if size == "" || deref(u).CurrentCapacity == nil && deref(deref(r.Properties).ProvisioningState) == stateSucceeded {
-			return nil, requests, billet.Errorf(billet.ErrUnavailable, "%s: the reply does not say how much of reservation %s is free", get.action(), deref(r.Name))
+			return nil, requests, &billet.Error{Kind: billet.ErrUnavailable, Message: get.action() + ": " + errGap.Error(), Err: errGap}
 		}
 		one := reserved{size: size, free: int(deref(deref(u).CurrentCapacity)) - len(deref(u).VirtualMachinesAllocated)}
 		if len(r.Zones) > 0 {

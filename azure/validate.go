@@ -2,7 +2,6 @@ package azure
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"net/netip"
 	"regexp"
@@ -84,8 +83,8 @@ func (s PoolSpec) validateFlavor(errs *field.Errors) {
 	if f.SwapMiB != 0 {
 		errs.Add("flavor.swapMiB", "cannot be matched, since Azure's sizes have no swap disk")
 	}
-	if f.RootDiskGiB > cmp.Or(s.OSDiskGiB, maxOSDiskGiB) {
-		errs.Add("flavor.rootDiskGiB", "is more than the OS disk's %d GiB", cmp.Or(s.OSDiskGiB, maxOSDiskGiB))
+	if disk := cmp.Or(max(s.OSDiskGiB, 0), maxOSDiskGiB); f.RootDiskGiB > disk {
+		errs.Add("flavor.rootDiskGiB", "is more than the OS disk's %d GiB", disk)
 	}
 	if s.Mode == System && burstable(s.namedSize()) {
 		errs.Add("flavor", "cannot be a B-series size in a system pool")
@@ -165,37 +164,6 @@ func (s PoolSpec) validateLabels(errs *field.Errors) {
 	}
 }
 
-// ValidateUpdate reports every immutable field in which s differs from old, and a
-// version that goes back.
-func (s PoolSpec) ValidateUpdate(old PoolSpec) error {
-	var errs field.Errors
-	errs.Nest("", changed(old.fixed(), s.fixed()))
-	checkUpgrade(&errs, old.Version, s.Version)
-	return errs.Err()
-}
-
-// fixed returns the immutable fields that are set, by path and in one spelling.
-// The journal holds their digests, so paths and spellings are a stored format.
-func (s PoolSpec) fixed() map[string]string {
-	f := s.Flavor
-	f.Description, f.Visibility, f.Mode = "", "", "" // these do not bear on a match
-	size := strings.ToLower(s.namedSize())
-	ids := strings.Fields(strings.ToLower(strings.Join(s.Capacity.HardwareReservationIDs, " ")))
-	return present(map[string]string{
-		"flavor":                          cmp.Or(size, text(f)),
-		"capacity.strategy":               text(s.Capacity.Order()),
-		"capacity.hardwareReservationIDs": set(ids),
-		"spot.maxPrice":                   text(s.Spot.maxPrice()),
-		"spot.deallocate":                 text(s.Spot.Deallocate),
-		"os":                              string(cmp.Or(s.OS, Linux)),
-		"osSKU":                           strings.ToLower(s.OSSKU),
-		"osDiskGiB":                       text(s.OSDiskGiB),
-		"maxPods":                         text(s.MaxPods),
-		"zones":                           set(s.Zones),
-		"subnetID":                        strings.ToLower(s.SubnetID),
-	})
-}
-
 // Validate reports every field of s that is wrong, without asking Azure.
 func (s ClusterSpec) Validate() error {
 	var errs field.Errors
@@ -231,66 +199,6 @@ func (n Network) validate() error {
 	services := parse("serviceCIDR", n.ServiceCIDR)
 	if ip, err := netip.ParseAddr(n.DNSServiceIP); n.DNSServiceIP != "" && (err != nil || services.IsValid() && !services.Contains(ip)) {
 		errs.Add("dnsServiceIP", "must be an address in serviceCIDR, not %s", field.Quote(n.DNSServiceIP))
-	}
-	return errs.Err()
-}
-
-// ValidateUpdate reports every immutable field in which s differs from old, and a
-// version that goes back.
-func (s ClusterSpec) ValidateUpdate(old ClusterSpec) error {
-	var errs field.Errors
-	errs.Nest("", changed(old.fixed(), s.fixed()))
-	checkUpgrade(&errs, old.Version, s.Version)
-	return errs.Err()
-}
-
-// fixed is as for a pool.
-func (s ClusterSpec) fixed() map[string]string {
-	pool := s.SystemPool.spec()
-	fixed := map[string]string{
-		"region":               canonicalRegion(s.Region),
-		"dnsPrefix":            strings.ToLower(s.DNSPrefix),
-		"nodeResourceGroup":    strings.ToLower(s.NodeResourceGroup),
-		"network.plugin":       s.Network.Plugin,
-		"network.pluginMode":   s.Network.PluginMode,
-		"network.podCIDR":      s.Network.PodCIDR,
-		"network.serviceCIDR":  s.Network.ServiceCIDR,
-		"network.dnsServiceIP": s.Network.DNSServiceIP,
-		"systemPool.name":      s.SystemPool.name(),
-		"systemPool.count":     text(pool.Count),
-	}
-	for _, path := range []string{"flavor", "zones", "subnetID"} {
-		fixed["systemPool."+path] = pool.fixed()[path]
-	}
-	return present(fixed)
-}
-
-// present drops the fields that are not set, so that a field added later changes
-// no existing record.
-func present(fields map[string]string) map[string]string {
-	maps.DeleteFunc(fields, func(_, value string) bool { return value == "" || value == "0" || value == "false" })
-	return fields
-}
-
-// text returns the JSON of a spec's field, which always has some.
-func text[T any](value T) string {
-	data, _ := json.Marshal(value)
-	return string(data)
-}
-
-func set(items []string) string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(items))), ",")
-}
-
-// changed reports the immutable fields in which two specs differ.
-func changed(was, now map[string]string) error {
-	both := maps.Clone(was)
-	maps.Copy(both, now)
-	var errs field.Errors
-	for _, path := range slices.Sorted(maps.Keys(both)) {
-		if was[path] != now[path] {
-			errs.Add(path, "is immutable")
-		}
 	}
 	return errs.Err()
 }

@@ -167,15 +167,24 @@ func (s *Simulator) Resources() []billettest.Resource {
 		}
 		p := child(body, "properties")
 		one := billettest.Resource{Kind: "cluster", ID: r.id, Name: text(body, "name")}
-		one.Detail = fmt.Sprint(p["provisioningState"], " ", p["kubernetesVersion"], " ", child(body, "sku")["tier"], " ", body["tags"])
+		one.Detail = fmt.Sprint(p["provisioningState"], " ", p["kubernetesVersion"], " ", child(body, "sku")["tier"], " ", tagsOf(body))
 		if r.isPool() {
 			one.Kind = "pool"
 			one.Detail = fmt.Sprint(p["provisioningState"], " ", p["count"], " x ", p["vmSize"], " ", strategyOf(p), " ",
-				lastPart(text(p, "capacityReservationGroupID")), " ", p["nodeLabels"], " ", p["nodeTaints"], " ", p["tags"])
+				lastPart(text(p, "capacityReservationGroupID")), " ", p["nodeLabels"], " ", p["nodeTaints"], " ", tagsOf(p))
 		}
 		all = append(all, one)
 	}
 	return all
+}
+
+// tagsOf returns the tags of o, less the value of the one that stands for its name.
+func tagsOf(o object) object {
+	tags := maps.Clone(child(o, "tags"))
+	if tags["billet-key"] != nil {
+		tags["billet-key"] = "*"
+	}
+	return tags
 }
 
 // resource returns the history of an ID, which may be empty.

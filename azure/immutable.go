@@ -1,0 +1,116 @@
+package azure
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/billet-go/billet/internal/field"
+)
+
+// ValidateUpdate reports every immutable field in which s differs from old, and a
+// version that goes back.
+func (s PoolSpec) ValidateUpdate(old PoolSpec) error {
+	var errs field.Errors
+	errs.Nest("", changed(old.fixed(), s.fixed()))
+	checkUpgrade(&errs, old.Version, s.Version)
+	return errs.Err()
+}
+
+// fixed returns the immutable fields that are set, by path and in one spelling.
+// The journal holds their digests, so paths and spellings are a stored format.
+func (s PoolSpec) fixed() map[string]string {
+	f := s.Flavor
+	f.Description, f.Visibility, f.Mode = "", "", "" // these do not bear on a match
+	size := strings.ToLower(s.namedSize())
+	ids := strings.Fields(strings.ToLower(strings.Join(s.Capacity.HardwareReservationIDs, " ")))
+	return present(map[string]string{
+		"flavor":                          cmp.Or(size, text(f)),
+		"capacity.strategy":               text(s.Capacity.Order()),
+		"capacity.hardwareReservationIDs": set(ids),
+		"spot.maxPrice":                   text(s.Spot.maxPrice()),
+		"spot.deallocate":                 text(s.Spot.Deallocate),
+		"os":                              string(cmp.Or(s.OS, Linux)),
+		"osSKU":                           strings.ToLower(s.OSSKU),
+		"osDiskGiB":                       text(s.OSDiskGiB),
+		"maxPods":                         text(s.MaxPods),
+		"zones":                           set(s.Zones),
+		"subnetID":                        strings.ToLower(s.SubnetID),
+	})
+}
+
+// ValidateUpdate reports every immutable field in which s differs from old, and a
+// version that goes back.
+func (s ClusterSpec) ValidateUpdate(old ClusterSpec) error {
+	var errs field.Errors
+	errs.Nest("", changed(old.fixed(), s.fixed()))
+	checkUpgrade(&errs, old.Version, s.Version)
+	return errs.Err()
+}
+
+// fixed is as for a pool.
+func (s ClusterSpec) fixed() map[string]string {
+	pool := s.SystemPool.spec()
+	fixed := map[string]string{
+		"region":               canonicalRegion(s.Region),
+		"dnsPrefix":            strings.ToLower(s.DNSPrefix),
+		"nodeResourceGroup":    strings.ToLower(s.NodeResourceGroup),
+		"network.plugin":       s.Network.Plugin,
+		"network.pluginMode":   s.Network.PluginMode,
+		"network.podCIDR":      s.Network.PodCIDR,
+		"network.serviceCIDR":  s.Network.ServiceCIDR,
+		"network.dnsServiceIP": s.Network.DNSServiceIP,
+		"systemPool.name":      s.SystemPool.name(),
+		"systemPool.count":     text(pool.Count),
+	}
+	for _, path := range []string{"flavor", "zones", "subnetID"} {
+		fixed["systemPool."+path] = pool.fixed()[path]
+	}
+	return present(fixed)
+}
+
+// present drops the fields that are not set, so that a field added later changes
+// no existing record.
+func present(fields map[string]string) map[string]string {
+	maps.DeleteFunc(fields, func(_, value string) bool { return value == "" || value == "0" || value == "false" })
+	return fields
+}
+
+// text returns the JSON of a spec's field, which always has some.
+func text[T any](value T) string {
+	data, _ := json.Marshal(value)
+	return string(data)
+}
+
+func set(items []string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(items))), ",")
+}
+
+// changed reports the immutable fields in which two specs differ.
+func changed(was, now map[string]string) error {
+	both := maps.Clone(was)
+	maps.Copy(both, now)
+	var errs field.Errors
+	for _, path := range slices.Sorted(maps.Keys(both)) {
+		if was[path] != now[path] {
+			errs.Add(path, "is immutable")
+		}
+	}
+	return errs.Err()
+}
+
+// checkFixed reports the immutable fields in which want and live differ, and takes
+// them all out of want. Each pair is a path in the request and one in the body.
+func checkFixed(errs *field.Errors, want, live document, fields [][2]string) {
+	for _, f := range fields {
+		path := f[1]
+		wanted, have := want.at(path), live.at(path)
+		want.remove(path)
+		name, named := wanted.(string)
+		if wanted != nil && !same(wanted, have) && (!named || !strings.EqualFold(name, live.text(path))) {
+			errs.Add(f[0], "is immutable, and AKS has %s as %s", strings.TrimPrefix(path, "properties."), text(have))
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package azure_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/azure"
+	"github.com/billet-go/billet/azure/azuretest"
+)
+
+func spec[T any](t *testing.T, text string) (s T) {
+	t.Helper()
+	require.NoError(t, yaml.UnmarshalStrict([]byte("{"+text+"}"), &s))
+	return s
+}
+
+func TestPoolSpecValidate(t *testing.T) {
+	const sized = "flavor: {name: D}, "
+	for text, want := range map[string]string{
+		sized + `count: 0, version: v1.32.5, labels: {example.com/a: ""}, capacity: {hardwareReservationIDs: next-available}`: "",
+		``: "flavor",
+		`flavor: {vcpus: 2, memoryMiB: 1, mode: create, swapMiB: 1, gpu: {model: a100, count: 1}}`:      "flavor.mode flavor.gpu.model flavor.swapMiB",
+		`flavor: {vcpus: 2, memoryMiB: 1, rootDiskGiB: 65}, osDiskGiB: 64`:                              "flavor.rootDiskGiB",
+		`flavor: {name: Standard_B2s}, mode: System, os: Windows, count: 0, capacity: {strategy: spot}`: "flavor capacity.strategy count os",
+		sized + `capacity: {hardwareReservationIDs: [crg]}`:                                             "capacity.hardwareReservationIDs[0]",
+		sized + `spot: {maxPrice: "0.000001"}`:                                                          "spot spot.maxPrice",
+		sized + `spot: {maxPrice: "0"}, capacity: {strategy: spot}`:                                     "spot.maxPrice",
+		sized + `count: 1001, autoscaling: {minCount: 3, maxCount: 2}`:                                  "count autoscaling.maxCount",
+		sized + `mode: user, os: linux, osSKU: "a b", osDiskGiB: -1, maxPods: 5, version: latest`:       "mode os osSKU osDiskGiB maxPods version",
+		sized + `zones: ["1", "1", eastus-2], subnetID: ` + identity:                                    "zones[1] zones[2] subnetID",
+		sized + `labels: {"a b": c, d: "e f", kubernetes.azure.com/mode: x}`:                            "labels[a b] labels[d] labels[kubernetes.azure.com/mode]",
+		sized + `taints: [{key: a}, {key: a, effect: NoExecute}, {key: a, effect: NoExecute}]`:          "taints[0].effect taints[2]",
+		sized + `tags: {A: b, a: b, a/b: c, Billet-Key: x, long: ` + strings.Repeat("x", 257) + `}`:     "tags[Billet-Key] tags[a] tags[a/b] tags[long]",
+	} {
+		assert.Equal(t, want, strings.Join(paths(spec[azure.PoolSpec](t, text).Validate()), " "), text)
+	}
+}
+
+func TestClusterSpecValidate(t *testing.T) {
+	const least = "region: eastus, systemPool: {flavor: {name: D}}, "
+	for text, want := range map[string]string{
+		least: "",
+		``:    "region systemPool.flavor",
+		`region: "x' or 1", systemPool: {name: System, flavor: {name: D}, count: -1}`:     "region systemPool.name systemPool.count",
+		least + `tier: Paid, dnsPrefix: a_b, nodeResourceGroup: a/b, identityID: aks`:     "tier dnsPrefix nodeResourceGroup identityID",
+		least + `network: {podCIDR: x, serviceCIDR: 10.0.0.0/16, dnsServiceIP: 10.1.0.1}`: "network.podCIDR network.dnsServiceIP",
+	} {
+		assert.Equal(t, want, strings.Join(paths(spec[azure.ClusterSpec](t, text).Validate()), " "), text)
+	}
+}
+
+func TestValidateUpdate(t *testing.T) {
+	old := spec[azure.PoolSpec](t, `flavor: {name: Standard_D4s_v5}, zones: ["1", "2"], version: 1.32.5, count: 1`)
+	same := spec[azure.PoolSpec](t, `flavor: {id: standard_d4s_v5}, zones: ["2", "1"], version: "1.32", count: 9, os: Linux, mode: System,
+		capacity: {strategy: ondemand}, labels: {a: b}`)
+	require.NoError(t, same.ValidateUpdate(old))
+	same.Version = "1.9"
+	assert.Equal(t, []string{"version"}, paths(same.ValidateUpdate(old)))
+
+	was := cluster("a").Spec
+	now := was
+	now.Region, now.Tier, now.IdentityID = "eastus", "Standard", identity
+	require.NoError(t, now.ValidateUpdate(was))
+	now.Region, now.Network.PodCIDR, now.SystemPool.Count = "westus", "10.1.0.0/16", 3
+	assert.Equal(t, []string{"network.podCIDR", "region", "systemPool.count"}, paths(now.ValidateUpdate(was)))
+}
+
+func TestABadRequestCostsNoCall(t *testing.T) {
+	_, err := azure.New("prod", nil, nil)
+	assert.Equal(t, []string{"subscription", "credential"}, paths(err))
+
+	sim := azuretest.New(nil)
+	aks, err := connect(sim)
+	require.NoError(t, err)
+	_, err = aks.EnsurePool(t.Context(), azure.PoolRequest{})
+	assert.Equal(t, []string{"key.owner", "key.name", "cluster.resourceGroup", "cluster.name", "spec.flavor", "journal"}, paths(err))
+	windows := pool("windows", 1)
+	windows.Spec.OS = azure.Windows
+	_, err = aks.EnsurePool(t.Context(), windows)
+	assert.Equal(t, []string{"key.name"}, paths(err))
+	_, err = aks.DeletePool(t.Context(), windows.Cluster, billet.Key{Owner: "prod", Name: ".."}, nil)
+	assert.Equal(t, []string{"key.name"}, paths(err))
+	_, err = aks.DeleteCluster(t.Context(), "..", billet.Key{Owner: "prod", Name: "a/b"}, nil)
+	assert.Equal(t, []string{"key.name", "resourceGroup"}, paths(err))
+	assert.Empty(t, sim.Requests())
+}
+
+func TestPoolNameIsAlwaysValid(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.OneOf(rapid.String(), rapid.StringMatching(`[a-z0-9.-]{1,30}`)).Draw(t, "name")
+		for os, limit := range map[azure.OS]int{"": 12, azure.Windows: 6} {
+			got := azure.PoolName(name, os)
+			require.Regexp(t, fmt.Sprintf(`^[a-z][a-z0-9]{0,%d}$`, limit-1), got)
+			require.Equal(t, got, azure.PoolName(got, os))
+		}
+	})
+}
