@@ -2,19 +2,32 @@
 GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint
 CONTROLLER_GEN := $(CURDIR)/bin/controller-gen
 
-.PHONY: test lint generate
+.PHONY: test lint generate api bench test-install
 
-test:
-	go test -race ./...
+# Every test that needs no server, in both modules.
+test: test-capi-unit
+	go test -race -timeout 30m ./...
 
-lint: $(GOLANGCI_LINT)
+lint: $(GOLANGCI_LINT) $(CONTROLLER_GEN) lint-capi
 	go mod tidy -diff
-	go vet ./...
+	go vet -tags integration ./...
 	$(GOLANGCI_LINT) run ./...
 	hack/check-generated.sh
+	hack/check-api.sh
+	go run ./hack/doccheck
 
-generate: $(CONTROLLER_GEN)
-	$(CONTROLLER_GEN) object paths=./...
+generate: $(CONTROLLER_GEN) generate-capi generate-flavors
+	$(CONTROLLER_GEN) object $(foreach p,flavor reservation machine azure metal openstack,paths=./$(p))
+
+# Records additions to the exported API in api.txt.
+api:
+	hack/check-api.sh --record
+
+bench:
+	go test -run '^$$' -bench . -timeout 2h ./internal/bench ./azure
+
+test-install:
+	hack/test-install.sh
 
 $(GOLANGCI_LINT): hack/tools/golangci-lint.mod
 	go build -modfile $< -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -1,0 +1,31 @@
+name: ci
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  make:
+    name: make ${{ matrix.target }}
+    runs-on: ubuntu-latest
+    # Debian 12, because the local OpenStack is built from its packages.
+    container: golang:1.26-bookworm
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [test, lint, test-install, test-openstack, test-capi]
+    env:
+      GOFLAGS: -buildvcs=false
+    steps:
+      - uses: actions/checkout@v4
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - if: matrix.target == 'test-capi'
+        run: apt-get update -q && apt-get install -qy bzip2
+      - if: matrix.target == 'test-capi'
+        uses: mamba-org/setup-micromamba@v2
+      - run: make ${{ matrix.target }}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/openstack"
+	"github.com/billet-go/billet/openstack/openstacktest"
+)
+
+// onOpenStack boots a server on a GPU flavor that does not exist yet.
+func onOpenStack(ctx context.Context, report func(what, got string)) (func() (int, error), error) {
+	sim := openstacktest.New(&openstacktest.Options{BuildTime: buildTime})
+	cloud, err := openstack.New(openstack.Clients(sim.Clients(openstacktest.Tenant)), &openstack.Options{
+		FlavorAdmin: sim.Clients(openstacktest.Admin).Compute,
+	})
+	if err != nil {
+		return nil, err
+	}
+	machines := machine.NewProvisioner(cloud, &machine.Options{CacheLifetime: cacheLifetime})
+
+	req := openstack.Request{
+		Key: billet.Key{Owner: owner, Name: "gpu-0"},
+		Spec: machine.Spec{
+			Flavor: flavor.Spec{VCPUs: 8, MemoryMiB: 32768, RootDiskGiB: 80, GPU: flavor.GPU{Model: "a100", Count: 1}},
+		},
+		Settings: openstack.Settings{Image: "node-image", Networks: []openstack.NIC{{Network: "shared"}}},
+		Journal:  &billet.MemoryJournal{},
+	}
+	how := "found"
+	status, err := ensure(billet.WithObserver(ctx, func(e billet.Event) {
+		if e.Type == billet.EventFlavorCreated {
+			how = "created"
+		}
+	}), machines, req)
+	if err != nil {
+		return nil, err
+	}
+	f, err := machines.Flavors().Ensure(ctx, owner, req.Spec.Flavor)
+	if err != nil {
+		return nil, err
+	}
+	report("flavor", fmt.Sprintf("%s %s with %s", how, f.Name, f.GPU))
+	report("server "+status.Name, fmt.Sprintf("%s on %s", status.State, status.Flavor))
+
+	return func() (int, error) {
+		err := remove(ctx, machines, req)
+		return len(sim.Resources()), err
+	}, nil
+}
