@@ -108,9 +108,11 @@ func TestAHookAddsButCannotRetarget(t *testing.T) {
 	assert.JSONEq(t, fmt.Sprintf(`{"hostname":"a","plan":"c3.small.x86","metro":"da","operating_system":"ubuntu_24_04",
 		"billing_cycle":"hourly","description":"prod/a","tags":["mine",%q]}`, l.Marks[0]), lastBody(sim))
 
-	failure = billet.ErrNoCapacity
-	_, err = cloud.Create(t.Context(), l)
-	assert.Equal(t, billet.ErrUnavailable, billet.KindOf(err), "only the cloud can say that it is full")
+	for _, failure = range []error{billet.ErrNoCapacity, billet.ErrOutcomeUnknown} {
+		_, err = cloud.Create(t.Context(), l)
+		assert.ErrorIs(t, err, billet.ErrUnavailable)
+		assert.NotErrorIs(t, err, failure, "only the cloud can say that")
+	}
 	assert.Len(t, sim.Devices(), 1)
 }
 

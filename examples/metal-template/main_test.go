@@ -125,7 +125,7 @@ func TestAMistakeIsNamedAndBuysNothing(t *testing.T) {
 		at + "billingCycle: must be":                              sample(t, "plain", "hourly", "weekly"),
 		"document 2: kind: is required":                           sample(t, "plain") + "---\n" + sample(t, "plain", "kind: PacketMachineTemplate", ""),
 		"there is no PacketMachineTemplate":                       sample(t, "plain", "kind: Packet", "kind: Pocket"),
-		"yaml: line":                                              sample(t, "plain", "      tags", "\ttags"),
+		"(line 16 is indented with a tab)":                        sample(t, "plain", "      tags", "\ttags"),
 		"is larger than 4 MiB":                                    strings.Repeat("#\n", maxFileBytes),
 	} {
 		got, err := capacities(t, text, 3)

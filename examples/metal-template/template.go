@@ -44,7 +44,7 @@ func parse(text string, lookup func(string) (string, bool)) (templates []templat
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, skipped, err
+			return nil, skipped, explain(err, text)
 		}
 		root := doc.Content[0]
 		if root.ShortTag() == "!!null" {

@@ -36,6 +36,18 @@ func readText(file string) (string, error) {
 	return string(data), err
 }
 
+// explain adds to a YAML syntax error the usual causes that are hard to see.
+func explain(err error, text string) error {
+	for _, cause := range []struct{ pattern, name string }{
+		{`(?m)^ *\t`, "is indented with a tab"}, {`\x{A0}`, "has a no-break space"}, {"(?m)^```", "is a Markdown fence"},
+	} {
+		if at := regexp.MustCompile(cause.pattern).FindStringIndex(text); at != nil {
+			return fmt.Errorf("%w (line %d %s)", err, strings.Count(text[:at[0]], "\n")+1, cause.name)
+		}
+	}
+	return err
+}
+
 var (
 	variable    = regexp.MustCompile(`\$\{[^}\n]*\}`)
 	reference   = regexp.MustCompile(`^\$\{\s*([A-Za-z_]\w*)\s*(?:(:?)[-=](.*))?\}$`)

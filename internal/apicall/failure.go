@@ -1,6 +1,7 @@
 package apicall
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -146,9 +147,9 @@ func retryAfter(h http.Header) time.Duration {
 // HookError wraps an error from a caller's hook, which ran before anything was
 // sent. Whatever its own kind, it must not pass for the cloud's answer.
 func HookError(err error) error {
-	kind := billet.KindOf(err)
-	if kind == "" || kind == billet.ErrNoCapacity || kind == billet.ErrOutcomeUnknown {
-		kind = billet.ErrUnavailable
+	e := &billet.Error{Kind: billet.ErrUnavailable, Message: "the hook stopped the request: " + err.Error(), RetryAfter: billet.RetryAfter(err)}
+	if !errors.Is(err, billet.ErrNoCapacity) && !errors.Is(err, billet.ErrOutcomeUnknown) {
+		e.Kind, e.Err = cmp.Or(billet.KindOf(err), e.Kind), err
 	}
-	return &billet.Error{Kind: kind, Message: "the hook stopped the request: " + err.Error(), RetryAfter: billet.RetryAfter(err), Err: err}
+	return e
 }
