@@ -1,0 +1,542 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+  name: billetmachinetemplates.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: BilletMachineTemplate
+    listKind: BilletMachineTemplateList
+    plural: billetmachinetemplates
+    singular: billetmachinetemplate
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: BilletMachineTemplate is a pattern for BilletMachines. Its spec.template.spec
+          cannot change.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: BilletMachineTemplateSpec holds the pattern.
+            properties:
+              template:
+                description: BilletMachineTemplateResource is what each BilletMachine
+                  starts as.
+                properties:
+                  metadata:
+                    description: |-
+                      ObjectMeta is metadata that all persisted resources must have, which includes all objects
+                      users must create. This is a copy of customizable fields from metav1.ObjectMeta.
+
+                      ObjectMeta is embedded in `Machine.Spec`, `MachineDeployment.Template` and `MachineSet.Template`,
+                      which are not top-level Kubernetes objects. Given that metav1.ObjectMeta has lots of special cases
+                      and read-only fields which end up in the generated CRD validation, having it as a subset simplifies
+                      the API and some issues that can impact user experience.
+
+                      During the [upgrade to controller-tools@v2](https://github.com/kubernetes-sigs/cluster-api/pull/1054)
+                      for v1alpha2, we noticed a failure would occur running Cluster API test suite against the new CRDs,
+                      specifically `spec.metadata.creationTimestamp in body must be of type string: "null"`.
+                      The investigation showed that `controller-tools@v2` behaves differently than its previous version
+                      when handling types from [metav1](k8s.io/apimachinery/pkg/apis/meta/v1) package.
+
+                      In more details, we found that embedded (non-top level) types that embedded `metav1.ObjectMeta`
+                      had validation properties, including for `creationTimestamp` (metav1.Time).
+                      The `metav1.Time` type specifies a custom json marshaller that, when IsZero() is true, returns `null`
+                      which breaks validation because the field isn't marked as nullable.
+
+                      In future versions, controller-tools@v2 might allow overriding the type and validation for embedded
+                      types. When that happens, this hack should be revisited.
+                    minProperties: 1
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          annotations is an unstructured key value map stored with a resource that may be
+                          set by external tools to store and retrieve arbitrary metadata. They are not
+                          queryable and should be preserved when modifying objects.
+                          More info: http://kubernetes.io/docs/user-guide/annotations
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          labels is a map of string keys and values that can be used to organize and categorize
+                          (scope and select) objects. May match selectors of replication controllers
+                          and services.
+                          More info: http://kubernetes.io/docs/user-guide/labels
+                        type: object
+                    type: object
+                  spec:
+                    description: |-
+                      BilletMachineSpec describes a machine, with exactly one of openstack and metal:
+                      that of its cluster. Nothing in it can change once it is set.
+                    properties:
+                      capacity:
+                        description: |-
+                          Capacity says whether to use reserved, on-demand or spot hardware, and in
+                          what order. The default is on demand.
+                        properties:
+                          fallbackAfter:
+                            description: |-
+                              FallbackAfter is how long to wait for a reservation before the next
+                              strategy, such as "20m". It keeps a rolling update off on-demand capacity
+                              while its old hardware is wiped. By default there is no wait.
+                            maxLength: 32
+                            type: string
+                          hardwareReservationIDs:
+                            description: |-
+                              HardwareReservationIDs limits "reserved" to these reservations, which are
+                              used in no particular order. Without it, or if it holds "next-available", any
+                              reservation of the right flavor and location will do. Case is ignored.
+                            items:
+                              maxLength: 512
+                              type: string
+                            maxItems: 4096
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          strategy:
+                            description: |-
+                              Strategy lists the kinds of capacity to try, in order. The default is
+                              [ondemand], or [reserved] if hardwareReservationIDs is set.
+                            items:
+                              description: Strategy is a kind of capacity.
+                              enum:
+                              - reserved
+                              - ondemand
+                              - spot
+                              type: string
+                            maxItems: 3
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                      flavor:
+                        description: Flavor is the machine's size.
+                        properties:
+                          architecture:
+                            description: Architecture is the CPU architecture. A match
+                              takes amd64 if it is empty.
+                            enum:
+                            - amd64
+                            - arm64
+                            type: string
+                          description:
+                            description: Description is written on a created flavor.
+                              A match ignores it.
+                            maxLength: 4096
+                            type: string
+                          ephemeralDiskGiB:
+                            description: EphemeralDiskGiB is the scratch disk.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          extraSpecs:
+                            additionalProperties:
+                              description: ExtraSpecValue is the value of an extra
+                                spec.
+                              maxLength: 255
+                              type: string
+                            description: |-
+                              ExtraSpecs are the cloud's own properties. A match must have each of them,
+                              with the same value. Anyone who sees the flavor can read them.
+                            maxProperties: 256
+                            type: object
+                          gpu:
+                            description: |-
+                              GPU asks for GPUs. A spec without it never matches a flavor that has some,
+                              unless its extra specs ask for them.
+                            properties:
+                              count:
+                                description: Count is how many.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              model:
+                                description: |-
+                                  Model is the cloud's name for the device, such as a PCI alias on OpenStack.
+                                  In a spec, empty matches any model.
+                                maxLength: 64
+                                type: string
+                            required:
+                            - count
+                            type: object
+                          id:
+                            description: ID names an existing flavor by its ID.
+                            maxLength: 255
+                            type: string
+                          memoryMiB:
+                            description: MemoryMiB is the memory. A description needs
+                              it.
+                            format: int32
+                            minimum: 1
+                            type: integer
+                          mode:
+                            description: |-
+                              Mode forces a described flavor to be created or matched. By default it is
+                              created if the cloud and the credential allow that.
+                            enum:
+                            - create
+                            - match
+                            type: string
+                          name:
+                            description: Name names an existing flavor. If no flavor
+                              has this name, it is tried as an ID.
+                            maxLength: 255
+                            type: string
+                          rootDiskGiB:
+                            description: RootDiskGiB is the root disk. A flavor created
+                              with none boots only from a volume.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          swapMiB:
+                            description: SwapMiB is the swap disk.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          vcpus:
+                            description: VCPUs is the number of virtual CPUs. A description
+                              needs it.
+                            format: int32
+                            minimum: 1
+                            type: integer
+                          visibility:
+                            description: |-
+                              Visibility says who may use a created flavor; the default is private. A
+                              match ignores it.
+                            enum:
+                            - private
+                            - public
+                            type: string
+                        type: object
+                      location:
+                        description: Location is where the machine runs.
+                        properties:
+                          region:
+                            description: Region is a metro on Metal. On OpenStack
+                              the credential decides the region.
+                            maxLength: 255
+                            type: string
+                          zones:
+                            description: |-
+                              Zones are the places in the region, any one of which will do: facilities on
+                              Metal, and one availability zone on OpenStack.
+                            items:
+                              maxLength: 255
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                      metal:
+                        description: Metal holds the settings of a device.
+                        properties:
+                          alwaysPXE:
+                            description: AlwaysPXE boots from the network every time,
+                              not only the first.
+                            type: boolean
+                          billingCycle:
+                            description: BillingCycle is hourly by default.
+                            enum:
+                            - hourly
+                            - daily
+                            - monthly
+                            - yearly
+                            type: string
+                          ipxeScriptURL:
+                            description: IPXEScriptURL is a script to boot from. The
+                              OS is then "custom_ipxe".
+                            maxLength: 2048
+                            type: string
+                          os:
+                            description: |-
+                              OS is the slug of the operating system, such as "ubuntu_24_04". It may be
+                              left out if ipxeScriptURL is set.
+                            maxLength: 255
+                            type: string
+                          spotPriceMax:
+                            description: |-
+                              SpotPriceMax is the most to pay for spot capacity, in dollars an hour, such as
+                              "0.75". It is required if, and only if, the strategy has "spot".
+                            maxLength: 11
+                            type: string
+                          sshKeys:
+                            description: |-
+                              SSHKeys may log in. Each is a public key, or the ID or label of one of the
+                              project's keys. With none, Metal adds every key of the project and its members.
+                            items:
+                              maxLength: 16384
+                              type: string
+                            maxItems: 100
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          tags:
+                            description: Tags go on the device, beside billet's marks.
+                            items:
+                              maxLength: 255
+                              type: string
+                            maxItems: 100
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                      openstack:
+                        description: OpenStack holds the settings of a server.
+                        properties:
+                          configDrive:
+                            description: ConfigDrive attaches the metadata and user
+                              data as a drive.
+                            type: boolean
+                          image:
+                            description: Image is the name or ID of the image to boot.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          keyPair:
+                            description: KeyPair is the name of an SSH key pair of
+                              the credential's user.
+                            maxLength: 255
+                            type: string
+                          metadata:
+                            additionalProperties:
+                              description: MetadataValue is the value of a server's
+                                metadata item.
+                              maxLength: 255
+                              type: string
+                            description: Metadata is set on the server. Keys that
+                              begin with "billet:" are reserved.
+                            maxProperties: 127
+                            type: object
+                          networks:
+                            description: Networks are the server's network interfaces,
+                              in order.
+                            items:
+                              description: NIC is one network interface. It needs
+                                a network, a subnet or both.
+                              properties:
+                                allowedAddressPairs:
+                                  description: |-
+                                    AllowedAddressPairs are further addresses that the interface may use, such as
+                                    a virtual IP.
+                                  items:
+                                    description: AddressPair is an address that passes
+                                      port security.
+                                    properties:
+                                      ipAddress:
+                                        description: IPAddress is an address or a
+                                          CIDR range.
+                                        maxLength: 64
+                                        minLength: 1
+                                        type: string
+                                      macAddress:
+                                        description: MACAddress is the interface's
+                                          own by default.
+                                        maxLength: 17
+                                        type: string
+                                    required:
+                                    - ipAddress
+                                    type: object
+                                  maxItems: 32
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                network:
+                                  description: Network is the name or ID of the network.
+                                  maxLength: 255
+                                  type: string
+                                subnet:
+                                  description: Subnet is the name or ID of the subnet
+                                    to take the address from.
+                                  maxLength: 255
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs a network or a subnet
+                                rule: has(self.network) || has(self.subnet)
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          rootVolume:
+                            description: RootVolume boots from a new volume instead
+                              of the flavor's root disk.
+                            properties:
+                              sizeGiB:
+                                description: SizeGiB is its size.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              type:
+                                description: Type is the name or ID of its volume
+                                  type. It needs compute API 2.67.
+                                maxLength: 255
+                                type: string
+                            required:
+                            - sizeGiB
+                            type: object
+                          securityGroups:
+                            description: |-
+                              SecurityGroups are the names or IDs of the groups on every interface. With
+                              none, the project's default group applies.
+                            items:
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          serverGroupID:
+                            description: ServerGroupID is the ID of the server group
+                              to join.
+                            maxLength: 36
+                            type: string
+                          tags:
+                            description: Tags are set on the server, beside billet's
+                              two marks.
+                            items:
+                              maxLength: 60
+                              minLength: 1
+                              type: string
+                            maxItems: 48
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - image
+                        - networks
+                        type: object
+                      providerID:
+                        description: |-
+                          ProviderID is set once the machine is up, and equals its Node's. Set it
+                          yourself to adopt a machine that exists. A template cannot set it.
+                        maxLength: 512
+                        type: string
+                    required:
+                    - flavor
+                    type: object
+                required:
+                - spec
+                type: object
+            required:
+            - template
+            type: object
+          status:
+            description: |-
+              BilletMachineTemplateStatus tells the cluster autoscaler what a node would offer,
+              so that it can scale from zero.
+            properties:
+              capacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: Capacity is the CPUs, memory, disk and GPUs of one machine.
+                type: object
+              conditions:
+                description: Conditions are Ready, Synced and Paused. They say why
+                  capacity is missing.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              nodeInfo:
+                description: NodeInfo is the platform of a node.
+                properties:
+                  architecture:
+                    description: Architecture is a CPU architecture, as Go and Kubernetes
+                      name it.
+                    enum:
+                    - amd64
+                    - arm64
+                    type: string
+                  operatingSystem:
+                    type: string
+                type: object
+            type: object
+        required:
+        - metadata
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,93 @@
+// Package cloud turns a BilletCluster and its Secret into a provisioner. It is the
+// only part of the provider that knows one cloud from another.
+package cloud
+
+import (
+	"context"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/capi/api/v1alpha1"
+	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/openstack"
+)
+
+// Provisioner is what a [machine.Provisioner] does without a cloud's settings.
+type Provisioner interface {
+	Adopt(ctx context.Context, key billet.Key, providerID string, journal billet.Journal) (machine.Status, error)
+	Delete(ctx context.Context, key billet.Key, journal billet.Journal) (machine.Status, error)
+	DeleteOrphan(ctx context.Context, owner billet.Owner, m machine.Machine) (machine.Status, error)
+	List(ctx context.Context, owner billet.Owner) ([]machine.Machine, error)
+	Flavors() *flavor.Manager
+}
+
+// Request asks for the machine that a BilletMachine describes.
+type Request struct {
+	Key      billet.Key
+	Spec     v1alpha1.BilletMachineSpec
+	UserData []byte
+	Journal  billet.Journal
+}
+
+// Connection is one credential's way into its cloud.
+type Connection struct {
+	Provisioner
+	// OpenStack is nil on Metal.
+	OpenStack *openstack.Cloud
+	// FlavorAdminErr is set if the namespace may use the flavor admin, but that cannot
+	// log in. All that needs no flavor made or removed still works.
+	FlavorAdminErr error
+
+	// noFlavorAdmin says why this connection makes no flavors, and is empty if it does.
+	noFlavorAdmin string
+	ensure        func(context.Context, Request) (machine.Status, error)
+}
+
+// connect hides a provisioner's type parameter. field is the key of its settings in a
+// BilletMachine's spec, and settings reads them.
+func connect[S any](p *machine.Provisioner[S], field string, settings func(v1alpha1.BilletMachineSpec) *S) Connection {
+	return Connection{Provisioner: p, ensure: func(ctx context.Context, req Request) (machine.Status, error) {
+		s := settings(req.Spec)
+		if s == nil {
+			return machine.Status{}, &billet.FieldError{Path: "spec." + field, Reason: "is required, since the BilletCluster has " + field}
+		}
+		status, err := p.Ensure(ctx, machine.Request[S]{
+			Key: req.Key, Spec: req.Spec.Spec, Settings: *s, UserData: req.UserData, Journal: req.Journal,
+		})
+		return status, inSpecTerms(field, err)
+	}}
+}
+
+// Ensure is [machine.Provisioner.Ensure].
+func (c Connection) Ensure(ctx context.Context, req Request) (machine.Status, error) {
+	if req.Spec.ProviderID == "" {
+		if err := c.checkFlavor(req.Spec.Flavor); err != nil {
+			return machine.Status{}, err
+		}
+	}
+	return c.ensure(ctx, req)
+}
+
+// PreviewFlavor returns the size that a machine with spec would have, and makes nothing.
+func (c Connection) PreviewFlavor(ctx context.Context, owner billet.Owner, spec flavor.Spec) (flavor.Flavor, error) {
+	if err := c.checkFlavor(spec); err != nil {
+		return flavor.Flavor{}, err
+	}
+	return c.Flavors().Preview(ctx, owner, spec)
+}
+
+// checkFlavor keeps an outage of the flavor admin from turning a create into a match.
+func (c Connection) checkFlavor(spec flavor.Spec) error {
+	switch {
+	case MayCreate(spec) && c.FlavorAdminErr != nil:
+		return c.FlavorAdminErr
+	case spec.Mode == flavor.Create && c.noFlavorAdmin != "":
+		return billet.Errorf(billet.ErrDenied, `spec.flavor.mode is "create", but %s`, c.noFlavorAdmin)
+	}
+	return nil
+}
+
+// MayCreate reports whether a flavor admin would make a flavor for spec.
+func MayCreate(spec flavor.Spec) bool {
+	return spec.Name == "" && spec.ID == "" && spec.Mode != flavor.Match
+}

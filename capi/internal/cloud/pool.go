@@ -1,0 +1,196 @@
+package cloud
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/capi/api/v1alpha1"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/metal"
+	"github.com/billet-go/billet/openstack"
+)
+
+// idleLifetime is how long an unused login is kept, as that of a rotated Secret is.
+const idleLifetime = time.Hour
+
+const metalURL = "https://api.equinix.com/metal/v1"
+
+// Options adjusts a [Pool].
+type Options struct {
+	Provisioner machine.Options
+	// FlavorAdmin is the operator's Secret, which need not exist.
+	FlavorAdmin client.ObjectKey
+	// Endpoints bounds where a tenant's Secret can lead.
+	Endpoints Endpoints
+}
+
+// Pool keeps one connection for each namespace and content of a Secret.
+type Pool struct {
+	secrets client.Reader
+	opts    Options
+	kept    *cache.Expiring
+	flights singleflight.Group
+}
+
+// NewPool returns a Pool that reads Secrets anew for each connection that it hands
+// out, so that a rotation takes effect and no Secret has to be listed or watched.
+func NewPool(secrets client.Reader, opts Options) *Pool {
+	return &Pool{secrets: secrets, opts: opts, kept: cache.NewExpiring()}
+}
+
+// Connect returns the connection of a cluster.
+func (p *Pool) Connect(ctx context.Context, cluster *v1alpha1.BilletCluster) (Connection, error) {
+	switch spec := cluster.Spec; {
+	case spec.OpenStack != nil:
+		return p.connectOpenStack(ctx, cluster.Namespace, spec.OpenStack)
+	case spec.Metal != nil:
+		return p.connectMetal(ctx, cluster.Namespace, spec.Metal)
+	}
+	return Connection{}, &billet.FieldError{Path: "spec", Reason: "needs openstack or metal"}
+}
+
+func (p *Pool) connectOpenStack(ctx context.Context, namespace string, spec *v1alpha1.OpenStackCluster) (Connection, error) {
+	secret, err := p.secret(ctx, client.ObjectKey{Namespace: namespace, Name: spec.SecretName})
+	if err != nil {
+		return Connection{}, err
+	}
+	tenant, err := p.logIn(ctx, secret, spec.Cloud, &openstack.ConnectOptions{AllowEndpoint: p.opts.Endpoints.allow})
+	if err != nil {
+		return Connection{}, err
+	}
+	admin, adminErr := p.flavorAdmin(ctx, namespace, tenant.Clients)
+	conn, err := keep(p, digest("openstack", tenant.id, admin.id), func() (Connection, error) {
+		cloud, err := openstack.New(tenant.Clients, &openstack.Options{FlavorAdmin: admin.compute, Allow: admin.allow})
+		if err != nil {
+			return Connection{}, unusable(secret, err)
+		}
+		conn := connect(machine.NewProvisioner(cloud, &p.opts.Provisioner), "openstack",
+			func(s v1alpha1.BilletMachineSpec) *openstack.Settings { return s.OpenStack })
+		conn.OpenStack = cloud
+		return conn, nil
+	})
+	conn.noFlavorAdmin, conn.FlavorAdminErr = admin.withheld, adminErr
+	return conn, err
+}
+
+// login is an OpenStack session. Its id changes with all that went into it.
+type login struct {
+	openstack.Clients
+	id string
+}
+
+func (p *Pool) logIn(ctx context.Context, secret *corev1.Secret, cloud string, opts *openstack.ConnectOptions) (login, error) {
+	cloudsYAML, caCert := secret.Data["clouds.yaml"], secret.Data["cacert"]
+	if len(cloudsYAML) == 0 {
+		return login{}, lacks(secret, "clouds.yaml")
+	}
+	id := digest("login", secret.Namespace, secret.Name, cloud, string(cloudsYAML), string(caCert))
+	return keep(p, id, func() (login, error) {
+		credential, err := openstack.ParseCloudsYAML(cloudsYAML, &openstack.CredentialOptions{Cloud: cloud, CACert: caCert})
+		if err != nil {
+			return login{}, unusable(secret, err)
+		}
+		clients, err := credential.Connect(ctx, opts)
+		return login{Clients: clients, id: id}, unusable(secret, err)
+	})
+}
+
+func (p *Pool) connectMetal(ctx context.Context, namespace string, spec *v1alpha1.MetalCluster) (Connection, error) {
+	secret, err := p.secret(ctx, client.ObjectKey{Namespace: namespace, Name: spec.SecretName})
+	if err != nil {
+		return Connection{}, err
+	}
+	token, address := text(secret, "token"), cmp.Or(text(secret, "url"), metalURL)
+	if token == "" {
+		return Connection{}, lacks(secret, "token")
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return Connection{}, unusable(secret, &billet.FieldError{Path: "url", Reason: "must be an http or https URL"})
+	}
+	if err := p.opts.Endpoints.allow(u); err != nil {
+		return Connection{}, unusable(secret, err)
+	}
+	return keep(p, digest("metal", namespace, spec.ProjectID, address, token), func() (Connection, error) {
+		cloud, err := metal.New(metal.NewClient(token, &metal.ClientOptions{URL: address}), spec.ProjectID, nil)
+		if err != nil {
+			return Connection{}, err
+		}
+		conn := connect(machine.NewProvisioner(cloud, &p.opts.Provisioner), "metal",
+			func(s v1alpha1.BilletMachineSpec) *metal.Settings { return s.Metal })
+		conn.noFlavorAdmin = "Metal has fixed plans"
+		return conn, nil
+	})
+}
+
+// keep returns what build made for id, and calls it once however many ask. A failure
+// is kept too, briefly: a hundred machines with a wrong password would lock the account.
+func keep[T any](p *Pool, id string, build func() (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	kept, _, _ := p.flights.Do(id, func() (any, error) {
+		cached, found := p.kept.Get(id)
+		r, _ := cached.(result)
+		if !found {
+			r.value, r.err = build()
+		}
+		if r.err == nil {
+			p.kept.Set(id, r, idleLifetime)
+		} else if !found {
+			p.kept.Set(id, r, p.opts.Provisioner.CacheLifetime)
+		}
+		return r, nil
+	})
+	r := kept.(result)
+	return r.value, r.err
+}
+
+func digest(parts ...string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+func (p *Pool) secret(ctx context.Context, key client.ObjectKey) (*corev1.Secret, error) {
+	secret := &corev1.Secret{}
+	err := p.secrets.Get(ctx, key, secret)
+	if apierrors.IsNotFound(err) {
+		return nil, billet.Errorf(billet.ErrNotFound, "Secret %s does not exist", key)
+	}
+	return secret, err
+}
+
+func text(secret *corev1.Secret, key string) string {
+	return strings.TrimSpace(string(secret.Data[key]))
+}
+
+func lacks(secret *corev1.Secret, key string) error {
+	return billet.Errorf(billet.ErrDenied, "Secret %s has no key %q", client.ObjectKeyFromObject(secret), key)
+}
+
+// unusable names the Secret in err. It is never invalid, since mending the Secret
+// changes no spec and only a retry would notice.
+func unusable(secret *corev1.Secret, err error) error {
+	if err == nil {
+		return nil
+	}
+	kind := billet.KindOf(err)
+	if kind == "" || kind == billet.ErrInvalid {
+		kind = billet.ErrDenied
+	}
+	return &billet.Error{
+		Kind: kind, Message: fmt.Sprintf("Secret %s: %v", client.ObjectKeyFromObject(secret), err), RetryAfter: billet.RetryAfter(err),
+	}
+}

@@ -1,0 +1,43 @@
+package cloud
+
+import (
+	"strings"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/capi/api/v1alpha1"
+	"github.com/billet-go/billet/machine"
+	"github.com/billet-go/billet/metal"
+	"github.com/billet-go/billet/openstack"
+)
+
+// Validate reports what the cloud of spec would refuse under any credential, with
+// paths that begin at "spec".
+func Validate(spec v1alpha1.BilletMachineSpec) error {
+	switch {
+	case spec.OpenStack != nil:
+		return inSpecTerms("openstack", openstack.Validate(spec.Spec, *spec.OpenStack))
+	case spec.Metal != nil:
+		if spec.Location.Region == "" && len(spec.Location.Zones) == 0 {
+			spec.Location = machine.Location{Region: "any"} // the Machine's failure domain may yet say where
+		}
+		return inSpecTerms("metal", metal.Validate(spec.Spec, *spec.Metal))
+	}
+	return nil
+}
+
+// inSpecTerms gives the field errors of a request the paths that they have in a
+// BilletMachine, where the settings are spec.<field>.
+func inSpecTerms(field string, err error) error {
+	var errs []error
+	for _, e := range billet.FieldErrors(err) {
+		path := e.Path
+		if rest, ok := strings.CutPrefix(path, "settings"); ok {
+			path = "spec." + field + rest
+		}
+		errs = append(errs, &billet.FieldError{Path: path, Reason: e.Reason})
+	}
+	if len(errs) == 0 {
+		return err
+	}
+	return billet.Join(errs...)
+}

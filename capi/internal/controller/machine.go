@@ -1,0 +1,177 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/capi/api/v1alpha1"
+	"github.com/billet-go/billet/capi/internal/cloud"
+	"github.com/billet-go/billet/capi/journal"
+	"github.com/billet-go/billet/capi/outcome"
+	"github.com/billet-go/billet/machine"
+)
+
+// machines reconciles BilletMachines.
+type machines struct{ *base }
+
+func (r machines) setup(mgr ctrl.Manager) error {
+	ofMachine := handler.EnqueueRequestsFromMapFunc(util.MachineToInfrastructureMapFunc(v1alpha1.GroupVersion.WithKind("BilletMachine")))
+	ofCluster := r.siblings(&v1alpha1.BilletMachineList{})
+	return ctrl.NewControllerManagedBy(mgr).WithOptions(r.options()).
+		For(&v1alpha1.BilletMachine{}, builder.WithPredicates(journal.Predicate())).
+		Watches(&clusterv1.Machine{}, ofMachine, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&clusterv1.Cluster{}, ofCluster, clusterChanges()).
+		Watches(&v1alpha1.BilletCluster{}, ofCluster, builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
+		Complete(r)
+}
+
+func (r machines) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	m := &v1alpha1.BilletMachine{}
+	if err := r.client.Get(ctx, req.NamespacedName, m); err != nil {
+		return r.retry(err)
+	}
+	cluster, err := r.cluster(ctx, m)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	if stop, err := r.paused(ctx, m, &m.Status.Conditions, cluster); stop {
+		return r.retry(err)
+	}
+	ctx = r.observe(ctx, m)
+
+	var status machine.Status
+	switch {
+	case m.DeletionTimestamp.IsZero():
+		status, err = r.ensure(ctx, m, cluster)
+	case !controllerutil.ContainsFinalizer(m, v1alpha1.Finalizer):
+		return ctrl.Result{}, nil
+	default:
+		if status, err = r.delete(ctx, m); status.State == machine.Gone && err == nil {
+			return r.removeFinalizer(ctx, m)
+		}
+	}
+	return r.finish(ctx, m, status, err, func() { r.report(m, status, err) })
+}
+
+func (r machines) ensure(ctx context.Context, m *v1alpha1.BilletMachine, cluster *clusterv1.Cluster) (machine.Status, error) {
+	owner, err := util.GetOwnerMachine(ctx, r.client, m.ObjectMeta)
+	switch {
+	case client.IgnoreNotFound(err) != nil:
+		return machine.Status{}, err
+	case owner == nil || cluster == nil:
+		return waiting(m, "a Machine to own it"), nil
+	case !provisioned(cluster):
+		return waiting(m, "the cluster's infrastructure"), nil
+	case m.Spec.ProviderID == "" && owner.Spec.Bootstrap.DataSecretName == nil:
+		return waiting(m, "bootstrap data"), nil
+	}
+	infra, conn, err := r.connect(ctx, m)
+	if err != nil {
+		return machine.Status{}, err
+	}
+	if !infra.DeletionTimestamp.IsZero() && !controllerutil.ContainsFinalizer(m, v1alpha1.Finalizer) {
+		return machine.Status{}, billet.Errorf(billet.ErrConflict, "BilletCluster %s is being deleted", infra.Name)
+	}
+	if needsGroup(infra, owner) && infra.Status.ServerGroupID == "" {
+		return waiting(m, "the control plane's server group"), nil
+	}
+
+	req := cloud.Request{Key: key(infra, m), Journal: journal.New(r.client, m)}
+	if req.Spec, err = place(m.Spec, infra, owner); err != nil {
+		return machine.Status{}, err
+	}
+	if m.Spec.ProviderID == "" {
+		if req.UserData, err = r.userData(ctx, owner); err != nil {
+			return machine.Status{}, err
+		}
+	}
+	if err := r.addFinalizer(ctx, m); err != nil {
+		return machine.Status{}, err
+	}
+
+	// A provider ID that this object has not seen running was set by a person, or came
+	// with a move. Adopt checks it, and writes nothing to a machine that is ours.
+	if m.Spec.ProviderID != "" && (!m.Status.Initialization.Provisioned || req.Journal.Load() == "") {
+		return conn.Adopt(ctx, req.Key, m.Spec.ProviderID, req.Journal)
+	}
+	status, err := conn.Ensure(ctx, req)
+
+	// Until it is up, billet may still replace the machine with one on other capacity.
+	if err == nil && m.Spec.ProviderID == "" && status.State == machine.Running {
+		err = r.patch(ctx, m, func() { m.Spec.ProviderID = status.ProviderID })
+	}
+	return status, err
+}
+
+// waiting is the status of a machine that Cluster API is not ready for. A watch ends
+// the wait. One that exists already, as after a move, keeps its state.
+func waiting(m *v1alpha1.BilletMachine, what string) machine.Status {
+	if m.Status.ID != "" {
+		return state("", "waiting for %s", what)
+	}
+	return state(machine.Pending, "waiting for %s", what)
+}
+
+// delete needs neither the Machine nor its bootstrap data, which may be gone.
+func (r machines) delete(ctx context.Context, m *v1alpha1.BilletMachine) (machine.Status, error) {
+	infra, conn, err := r.connect(ctx, m)
+	if err != nil {
+		return state(machine.Deleting, ""), err
+	}
+	return conn.Delete(ctx, key(infra, m), journal.New(r.client, m))
+}
+
+func key(infra *v1alpha1.BilletCluster, m *v1alpha1.BilletMachine) billet.Key {
+	return billet.Key{Owner: infra.Spec.OwnerID, Name: m.Name}
+}
+
+func (r machines) userData(ctx context.Context, owner *clusterv1.Machine) ([]byte, error) {
+	secret, name := &corev1.Secret{}, client.ObjectKey{Namespace: owner.Namespace, Name: *owner.Spec.Bootstrap.DataSecretName}
+	switch err := r.secrets.Get(ctx, name, secret); {
+	case apierrors.IsNotFound(err):
+		return nil, billet.Errorf(billet.ErrNotFound, "bootstrap Secret %s does not exist", name)
+	case err != nil:
+		return nil, err
+	case len(secret.Data["value"]) == 0:
+		return nil, billet.Errorf(billet.ErrNotFound, `bootstrap Secret %s has no key "value"`, name)
+	}
+	return secret.Data["value"], nil
+}
+
+// report copies the result of a call into the status.
+func (r machines) report(m *v1alpha1.BilletMachine, status machine.Status, err error) {
+	s := &m.Status
+	outcome.SetConditions(&s.Conditions, m.Generation, status, err)
+	if status.State == "" {
+		return
+	}
+	if len(status.Duplicates) > 0 && !slices.Equal(status.Duplicates, s.Duplicates) {
+		r.event(m, corev1.EventTypeWarning, "Duplicate", status.Duplicates[0],
+			"Other machines carry this one's mark, and stay until it is deleted: "+strings.Join(status.Duplicates, ", "))
+	}
+	s.State, s.Duplicates = status.State, status.Duplicates
+	if status.ProviderID == "" && status.State != machine.Pending {
+		return // what a machine was is still worth showing once it has gone
+	}
+	s.ID, s.Flavor, s.FailureDomain, s.Capacity = status.ID, status.Flavor, status.Zone, v1alpha1.Capacity(status.Capacity)
+	s.Addresses = nil
+	for _, a := range status.Addresses {
+		s.Addresses = append(s.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineAddressType(a.Type), Address: a.Address})
+	}
+	if err == nil && status.State == machine.Running {
+		s.Initialization.Provisioned = true
+	}
+}

@@ -1,0 +1,59 @@
+package manager
+
+import (
+	"errors"
+	"flag"
+	"time"
+
+	"github.com/billet-go/billet/capi/internal/cloud"
+)
+
+// Options are the manager's flags. [Options.AddFlags] sets their defaults.
+type Options struct {
+	namespace, managerNamespace, flavorAdminSecret string
+	endpoints                                      cloud.Endpoints
+
+	cacheLifetime, settleTime, syncPeriod time.Duration
+	concurrency                           int
+	gpuResource                           string
+
+	leaderElect, insecureDiagnostics                         bool
+	healthAddr, diagnosticsAddr, webhookAddr, webhookCertDir string
+}
+
+// AddFlags binds o to flags.
+func (o *Options) AddFlags(flags *flag.FlagSet) {
+	flags.StringVar(&o.namespace, "namespace", "", "reconcile only this namespace")
+	flags.StringVar(&o.managerNamespace, "manager-namespace", "billet-system", "namespace of the leader's lease and the flavor admin's Secret")
+	flags.StringVar(&o.flavorAdminSecret, "flavor-admin-secret", "billet-flavor-admin", "name of the flavor admin's Secret, which need not exist")
+	flags.Var(&o.endpoints, "allowed-endpoints", "comma-separated scheme://host[:port] that a cluster's Secret may lead to (default any)")
+
+	flags.DurationVar(&o.cacheLifetime, "cache-lifetime", 30*time.Second, "how long a listing of the cloud serves; waits scale with it")
+	flags.DurationVar(&o.settleTime, "settle-time", 5*time.Minute, "how long a create whose outcome is unknown may take to show")
+	flags.DurationVar(&o.syncPeriod, "sync-period", 10*time.Minute, "how often an object with nothing to wait for is checked")
+	flags.IntVar(&o.concurrency, "concurrency", 10, "how many objects of each kind to reconcile at once")
+	flags.StringVar(&o.gpuResource, "gpu-resource", "nvidia.com/gpu", "resource name for GPUs in a template's capacity")
+
+	flags.BoolVar(&o.leaderElect, "leader-elect", false, "reconcile only while holding the lease")
+	flags.StringVar(&o.healthAddr, "health-addr", ":9440", "address of /healthz and /readyz")
+	flags.StringVar(&o.diagnosticsAddr, "diagnostics-address", ":8443", "address of /metrics, or 0 for none")
+	flags.BoolVar(&o.insecureDiagnostics, "insecure-diagnostics", false, "serve /metrics over HTTP, to anyone")
+	flags.StringVar(&o.webhookAddr, "webhook-addr", ":9443", "address of the webhooks")
+	flags.StringVar(&o.webhookCertDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs", "folder of the webhooks' tls.crt and tls.key")
+}
+
+func (o *Options) validate() error {
+	var errs []error
+	need := func(ok bool, message string) {
+		if !ok {
+			errs = append(errs, errors.New(message))
+		}
+	}
+	need(o.managerNamespace != "", "--manager-namespace must not be empty")
+	need(o.cacheLifetime > 0, "--cache-lifetime must be above 0")
+	need(o.settleTime > 0, "--settle-time must be above 0")
+	need(o.syncPeriod > 0, "--sync-period must be above 0")
+	need(o.concurrency > 0, "--concurrency must be above 0")
+	need(o.gpuResource != "", "--gpu-resource must not be empty")
+	return errors.Join(errs...)
+}
