@@ -223,7 +223,8 @@ func TestAHooksErrorStopsTheWriteAndNeverFallsBack(t *testing.T) {
 	_, poolErr := aks.EnsurePool(t.Context(), pool("work", 1, reservation.Spot, reservation.OnDemand))
 	_, clusterErr := aks.EnsureCluster(t.Context(), cluster("aks2"))
 	for _, err := range []error{poolErr, clusterErr} {
-		require.ErrorIs(t, err, refusal)
+		require.ErrorContains(t, err, "not today")
+		require.NotErrorIs(t, err, billet.ErrNoCapacity)
 		assert.Equal(t, billet.ErrUnavailable, billet.KindOf(err))
 	}
 	assert.Zero(t, sim.Count(http.MethodPut, ""))
