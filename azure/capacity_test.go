@@ -125,23 +125,27 @@ func TestPoolsThatAskAtOnceDoNotCountTheSameSlots(t *testing.T) {
 }
 
 func TestAClaimIsHeldAcrossARestartAndForAScaleUp(t *testing.T) {
-	simulate(t, azuretest.Options{}, func(t *testing.T, r *rig) {
-		r.sim.AddReservationGroup("rg", "crg", slots("", 6, 0))
-		first, second := pool("first", 2, reserved), pool("second", 3, reserved, onDemand)
-		r.settle(first)
-		first.Spec.Count = new(int32(5))
-		_, err := r.ensure(first)
-		require.NoError(t, err)
-		r.restart()
-		_, err = r.ensure(first)
-		require.NoError(t, err)
+	for _, restart := range []bool{false, true} {
+		simulate(t, azuretest.Options{}, func(t *testing.T, r *rig) {
+			r.sim.AddReservationGroup("rg", "crg", slots("", 6, 0))
+			first, second := pool("first", 2, reserved), pool("second", 3, reserved, onDemand)
+			r.settle(first)
+			first.Spec.Count = new(int32(5))
+			_, err := r.ensure(first)
+			require.NoError(t, err)
+			if restart {
+				r.restart()
+				_, err = r.ensure(first)
+				require.NoError(t, err)
+			}
 
-		status, err := r.ensure(second)
-		require.NoError(t, err)
-		assert.Equal(t, machine.Pending, status.State)
-		r.settle(first)
-		assert.Equal(t, onDemand, r.settle(second).Capacity.Strategy)
-	})
+			status, err := r.ensure(second)
+			require.NoError(t, err)
+			assert.Equal(t, machine.Pending, status.State)
+			r.settle(first)
+			assert.Equal(t, onDemand, r.settle(second).Capacity.Strategy)
+		})
+	}
 }
 
 func TestAnotherProcessCountsAPoolThatIsBeingMade(t *testing.T) {
