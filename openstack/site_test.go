@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/billettest"
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/openstack"
@@ -44,6 +45,7 @@ func TestSimulatedCloud(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				sim := openstacktest.New(&openstacktest.Options{BuildTime: time.Second, DeleteTime: time.Second, Quota: openstacktest.Quota{VCPUs: 20}})
+				sim.SetLatency(func(billettest.Request) time.Duration { return 10 * time.Millisecond }) // so that racers overlap
 				t.Cleanup(func() { assert.Empty(t, sim.Resources()) })
 				c.run(t, site{
 					credential: func(u openstacktest.User) (*openstack.Credential, error) {
