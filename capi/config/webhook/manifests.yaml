@@ -2,14 +2,14 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
-  name: mutating-webhook-configuration
+  name: billet-mutating
 webhooks:
 - admissionReviewVersions:
   - v1
   clientConfig:
     service:
-      name: webhook-service
-      namespace: system
+      name: billet-webhook
+      namespace: billet-system
       path: /mutate-infrastructure-cluster-x-k8s-io-v1alpha1-billetcluster
   failurePolicy: Fail
   name: mutate.billetcluster.infrastructure.cluster.x-k8s.io
@@ -28,14 +28,14 @@ webhooks:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
-  name: validating-webhook-configuration
+  name: billet-validating
 webhooks:
 - admissionReviewVersions:
   - v1
   clientConfig:
     service:
-      name: webhook-service
-      namespace: system
+      name: billet-webhook
+      namespace: billet-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1alpha1-billetcluster
   failurePolicy: Fail
   name: validate.billetcluster.infrastructure.cluster.x-k8s.io
@@ -54,8 +54,8 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: webhook-service
-      namespace: system
+      name: billet-webhook
+      namespace: billet-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1alpha1-billetclustertemplate
   failurePolicy: Fail
   name: validate.billetclustertemplate.infrastructure.cluster.x-k8s.io
@@ -74,8 +74,8 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: webhook-service
-      namespace: system
+      name: billet-webhook
+      namespace: billet-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1alpha1-billetmachine
   failurePolicy: Fail
   name: validate.billetmachine.infrastructure.cluster.x-k8s.io
@@ -94,8 +94,8 @@ webhooks:
   - v1
   clientConfig:
     service:
-      name: webhook-service
-      namespace: system
+      name: billet-webhook
+      namespace: billet-system
       path: /validate-infrastructure-cluster-x-k8s-io-v1alpha1-billetmachinetemplate
   failurePolicy: Fail
   name: validate.billetmachinetemplate.infrastructure.cluster.x-k8s.io

@@ -1,0 +1,3 @@
+resources:
+  - account.yaml
+  - role.yaml
