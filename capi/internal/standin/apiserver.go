@@ -1,0 +1,95 @@
+package standin
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/cluster-api/util/kubeconfig"
+)
+
+// apiServer is the workload cluster's. One serves for all control-plane machines, and
+// keeps its data in the management cluster's etcd.
+type apiServer struct {
+	kubernetes.Interface
+	config     *rest.Config
+	kubeconfig []byte
+	stop       func()
+}
+
+// serve starts the API server if it is not running, and returns nil once it is ready.
+func (c *Cluster) serve(ctx context.Context, ca authority) error {
+	if c.api == nil {
+		api, err := c.connect(ca)
+		if err != nil {
+			return err
+		}
+		// The control-plane provider looks for this name when it reads the expiry.
+		dir, err := c.serverDir("kube-apiserver", ca)
+		if err != nil {
+			return err
+		}
+		api.stop, err = c.run(dir, "kube-apiserver",
+			"--bind-address="+loopback, "--advertise-address="+loopback, "--secure-port="+strconv.Itoa(int(c.Endpoint.Port())),
+			"--etcd-servers="+c.env.Server.ControlPlane.Etcd.URL.String(), "--etcd-prefix=/workload/"+c.key.String(),
+			"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--client-ca-file=ca.crt",
+			"--service-account-key-file=tls.crt", "--service-account-signing-key-file=tls.key",
+			"--service-account-issuer=https://"+c.Endpoint.String(), "--service-cluster-ip-range=10.96.0.0/12",
+			"--authorization-mode=RBAC", "--enable-bootstrap-token-auth", "--disable-admission-plugins=ServiceAccount",
+			"--endpoint-reconciler-type=none", "--kubelet-preferred-address-types=InternalIP",
+		)
+		if err != nil {
+			return err
+		}
+		c.api = api
+	}
+	if c.api.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() != nil {
+		return waiting("the API server")
+	}
+	return nil
+}
+
+func (c *Cluster) connect(ca authority) (*apiServer, error) {
+	cert, key, err := ca.decode()
+	if err != nil {
+		return nil, err
+	}
+	admin, err := kubeconfig.New(c.key.Name, "https://"+c.Endpoint.String(), cert, key)
+	if err != nil {
+		return nil, err
+	}
+	api := &apiServer{}
+	if api.kubeconfig, err = clientcmd.Write(*admin); err != nil {
+		return nil, err
+	}
+	if api.config, err = clientcmd.RESTConfigFromKubeConfig(api.kubeconfig); err != nil {
+		return nil, err
+	}
+	api.config.QPS = -1
+	api.Interface, err = kubernetes.NewForConfig(api.config)
+	return api, err
+}
+
+// join logs in as kubeadm join would.
+func (c *Cluster) join(ctx context.Context, g *Guest) error {
+	discovery := g.node.Discovery.BootstrapToken
+	if discovery.APIServerEndpoint != c.Endpoint.String() {
+		return fmt.Errorf("it would join at %q, but the API server is at %s", discovery.APIServerEndpoint, c.Endpoint)
+	}
+	if c.api == nil {
+		return waiting("the API server")
+	}
+	config := rest.AnonymousClientConfig(c.api.config)
+	config.BearerToken = discovery.Token
+	joiner, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	_, err = joiner.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	return err
+}
