@@ -1,0 +1,98 @@
+# Generated from a kustomize overlay. DO NOT EDIT.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: billet-dev
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - cluster.x-k8s.io
+      apiVersions:
+      - v1beta2
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - clusters
+  validations:
+  - expression: oldObject == null || variables.is == variables.was
+    messageExpression: '''spec.topology.classRef.name: a cluster keeps its flavor,
+      so it cannot move to or from '' + variables.class + '', other than to a version
+      of it such as '' + variables.class + ''-v2'''
+  - expression: '!variables.is || variables.controlPlaneCount in [0, variables.count]
+      || variables.was && variables.count == oldObject.?spec.topology.controlPlane.replicas.orValue(0)'
+    messageExpression: '''spec.topology.controlPlane.replicas: must be '' + string(variables.controlPlaneCount)
+      + '' in a cluster of '' + variables.class'
+  variables:
+  - expression: '''billet-dev'''
+    name: class
+  - expression: "0"
+    name: controlPlaneCount
+  - expression: '''^'' + variables.class + ''(-v?[0-9].*)?$'''
+    name: pattern
+  - expression: object.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
+    name: is
+  - expression: oldObject != null && oldObject.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
+    name: was
+  - expression: object.?spec.topology.controlPlane.replicas.orValue(0)
+    name: count
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: billet-prod
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - cluster.x-k8s.io
+      apiVersions:
+      - v1beta2
+      operations:
+      - CREATE
+      - UPDATE
+      resources:
+      - clusters
+  validations:
+  - expression: oldObject == null || variables.is == variables.was
+    messageExpression: '''spec.topology.classRef.name: a cluster keeps its flavor,
+      so it cannot move to or from '' + variables.class + '', other than to a version
+      of it such as '' + variables.class + ''-v2'''
+  - expression: '!variables.is || variables.controlPlaneCount in [0, variables.count]
+      || variables.was && variables.count == oldObject.?spec.topology.controlPlane.replicas.orValue(0)'
+    messageExpression: '''spec.topology.controlPlane.replicas: must be '' + string(variables.controlPlaneCount)
+      + '' in a cluster of '' + variables.class'
+  variables:
+  - expression: '''billet-prod'''
+    name: class
+  - expression: "3"
+    name: controlPlaneCount
+  - expression: '''^'' + variables.class + ''(-v?[0-9].*)?$'''
+    name: pattern
+  - expression: object.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
+    name: is
+  - expression: oldObject != null && oldObject.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
+    name: was
+  - expression: object.?spec.topology.controlPlane.replicas.orValue(0)
+    name: count
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: billet-dev
+spec:
+  policyName: billet-dev
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: billet-prod
+spec:
+  policyName: billet-prod
+  validationActions:
+  - Deny

@@ -1,0 +1,33 @@
+# The cluster flavors. capi/templates is generated from the overlays in capi/flavors.
+KUSTOMIZE := $(CURDIR)/bin/kustomize
+TILT := $(CURDIR)/bin/tilt
+KUBEADM := $(CURDIR)/bin/kubeadm
+
+.PHONY: generate-flavors
+
+generate-flavors: $(KUSTOMIZE)
+	rm -f capi/templates/*.yaml
+	KUSTOMIZE=$(KUSTOMIZE) capi/flavors/build.sh capi/templates capi/flavors/dev capi/flavors/prod
+	cp capi/flavors/dev/kamaji-rbac.yaml capi/templates
+
+$(KUSTOMIZE): hack/tools/kustomize.mod
+	go build -modfile $< -o $@ sigs.k8s.io/kustomize/kustomize/v5
+
+# The tests that need these two make them. $(call program,PACKAGE,FOLDER) links one from a
+# conda-forge package in bin/FOLDER, or without micromamba from the PATH.
+define program
+	@mkdir -p $(@D)
+	@if command -v micromamba >/dev/null; then \
+		test -x $(@D)/$(2)/bin/$(@F) || micromamba create -y -q -p $(@D)/$(2) -c conda-forge $(1) && ln -sf $(2)/bin/$(@F) $@; \
+	elif command -v $(@F) >/dev/null; then \
+		ln -sf "$$(command -v $(@F))" $@; \
+	else \
+		echo "Install $(@F), or micromamba." >&2; exit 1; \
+	fi
+endef
+
+$(TILT):
+	$(call program,tilt=0.36.3,tilt-0.36.3)
+
+$(KUBEADM):
+	$(call program,kubernetes-server=1.34.3 etcd=3.4.16,kube-1.34.3)
