@@ -160,6 +160,7 @@ func checkFailedCreate[S any](ctx context.Context, b *bench[S], fault Fault) err
 	began := time.Now()
 	_, failure := b.create(once, key)
 	took := time.Since(began)
+	b.wire.Heal()
 	pause()
 	made, err := b.find(ctx, key.Mark())
 	if err != nil {

@@ -25,6 +25,7 @@ func requestMishaps() []requestMishap {
 		{name: "a 403", fault: Fault{Kind: Fail, Status: http.StatusForbidden}},
 		{name: "a 429", fault: Fault{Kind: Throttle}},
 		{name: "a 500", fault: Fault{Kind: Fail}},
+		{name: "six 500s in a row", fault: Fault{Kind: Fail, Times: 6}},
 		{name: "a proxy's 503", fault: Fault{Kind: Fail, Status: http.StatusServiceUnavailable, Body: "<h1>Service Unavailable</h1>"}},
 		{name: "a lost request", fault: Fault{Kind: DropRequest}},
 		{name: "a lost reply", fault: Fault{Kind: DropReply}},

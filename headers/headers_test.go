@@ -48,7 +48,7 @@ func TestFromAnnotations(t *testing.T) {
 func TestEveryBadAnnotationIsNamedAndNoValueIs(t *testing.T) {
 	bad := pairs{prefix: "s3cret", prefix + "a b": "s3cret", prefix + "CR": "s3cret\r", legacy + "LF": "s3cret\nX: y", prefix + "Long": strings.Repeat("s3cret", 1000)}
 	for name := range strings.FieldsSeq(`Authorization proxy-authorization COOKIE Host If-Match Content-Type Accept Accept-Encoding User-Agent
-		Connection Keep-Alive Upgrade TE Trailer Transfer-Encoding Expect x-ms-authorization-auxiliary X-HTTP-Method X-HTTP-Method-Override`) {
+		Connection Keep-Alive Upgrade TE Trailer Transfer-Encoding Expect x-ms-authorization-auxiliary X-HTTP-Method X-HTTP-Method-Override X-Auth-Token`) {
 		bad[prefix+name] = "s3cret"
 	}
 	all := maps.Clone(bad)

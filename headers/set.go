@@ -131,7 +131,7 @@ func hijacks(name string) bool {
 	name = strings.ToLower(name)
 	switch name {
 	case "authorization", "cookie", "host", "user-agent", "connection", "keep-alive", "upgrade",
-		"te", "trailer", "transfer-encoding", "expect":
+		"te", "trailer", "transfer-encoding", "expect", "x-auth-token":
 		return true
 	}
 	return slices.ContainsFunc([]string{"proxy-", "if-", "content-", "accept", "x-ms-", "x-http-method"},

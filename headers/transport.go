@@ -18,12 +18,6 @@ func NewContext(ctx context.Context, set Set) context.Context {
 	return context.WithValue(ctx, contextKey{}, set)
 }
 
-// FromContext returns the set that [NewContext] put in ctx, or an empty one.
-func FromContext(ctx context.Context) Set {
-	set, _ := ctx.Value(contextKey{}).(Set)
-	return set
-}
-
 // A Scope knows which of a cloud's requests take custom headers. It is needed
 // because one SDK call makes many requests under one context: for tokens, for
 // registration, for polling.
@@ -49,7 +43,7 @@ type Transport struct {
 // RoundTrip implements [http.RoundTripper]. It does not change req.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	base := cmp.Or(t.Base, http.DefaultTransport)
-	set := FromContext(req.Context())
+	set, _ := req.Context().Value(contextKey{}).(Set)
 	if set.Len() == 0 || t.Scope == nil || leftItsHost(req) || !t.Scope.Covers(req) {
 		return base.RoundTrip(req)
 	}

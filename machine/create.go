@@ -3,7 +3,6 @@ package machine
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/flavor"
@@ -11,9 +10,8 @@ import (
 	"github.com/billet-go/billet/reservation"
 )
 
-// maxCreates bounds the creates of one Ensure, so that a run of refusals does not
-// hold a controller's worker.
-const maxCreates = 8
+// maxCreates bounds the creates of one Ensure. The selector ends a round before it.
+const maxCreates = 32
 
 // create goes through the strategies until the cloud accepts a machine. The
 // journal holds no open attempt.
@@ -30,6 +28,13 @@ func (j *job[S]) create(ctx context.Context, req Request[S]) (Status, error) {
 		selection, err := j.selectTarget(ctx, req, f, next.Selector)
 		if next.Selector = selection.State; err != nil {
 			return j.pause(ctx, next, err)
+		}
+		if seen, err := j.corroborate(ctx); err != nil || len(seen.machines) > 0 || seen.ghosts {
+			j.selector.Release(j.key, next.Selector)
+			if err != nil {
+				return Status{}, err
+			}
+			return j.obtain(ctx, req, seen)
 		}
 		intent := next
 		intent.Target, intent.Flavor, intent.Why = target(selection.Target), f.ID, selection.Reason
@@ -64,7 +69,7 @@ func (j *job[S]) pause(ctx context.Context, next entry, err error) (Status, erro
 	if errors.Is(err, reservation.ErrClaimed) {
 		status.Reason, err = err.Error(), nil
 	}
-	if next.Attempt == 0 && next.Selector.WaitingSince.IsZero() && len(next.Selector.Refused) == 0 {
+	if next.Attempt == 0 && next.Selector.IsZero() {
 		return status, err
 	}
 	if saveErr := j.save(ctx, next); saveErr != nil {
@@ -112,7 +117,7 @@ func (j *job[S]) selectTarget(ctx context.Context, req Request[S], f flavor.Flav
 // intend opens an attempt. No create is sent unless this has succeeded.
 func (j *job[S]) intend(ctx context.Context, intent entry) error {
 	intent.Attempt++
-	intent.Time = time.Now().UTC().Truncate(time.Millisecond)
+	intent.Time = now()
 	return j.save(ctx, intent)
 }
 

@@ -20,7 +20,7 @@ import (
 // the key is finished, so a later Ensure with it creates nothing.
 //
 // A journal that is nil or cannot be read does not block Delete, which then goes
-// by the marks alone and knows of no create in flight.
+// by the marks and any ID that it can make out, and knows of no create in flight.
 func (p *Provisioner[S]) Delete(ctx context.Context, key billet.Key, journal billet.Journal) (Status, error) {
 	var errs field.Errors
 	if errs.Nest("key", key.Validate()); errs.Err() != nil {
@@ -29,13 +29,17 @@ func (p *Provisioner[S]) Delete(ctx context.Context, key billet.Key, journal bil
 	j := &job[S]{Provisioner: p, key: key, marks: marksOf(key)}
 	return p.run(ctx, key, j.marks, func() (Status, error) {
 		_ = j.load(journal) // see above
-		return j.delete(ctx)
+		seen, err := j.look(ctx)
+		if err != nil {
+			return Status{}, err
+		}
+		return j.delete(ctx, seen)
 	})
 }
 
-// DeleteOrphan is [Provisioner.Delete] for a machine that [Provisioner.List]
-// returned for owner, and whose key the caller no longer knows. It removes every
-// machine with the same marks, so never use it on a duplicate of one that is wanted.
+// DeleteOrphan is [Provisioner.Delete] for one machine that [Provisioner.List]
+// returned for owner: an orphan, whose key the caller no longer knows, or a
+// duplicate. Other machines with the same marks are left alone.
 func (p *Provisioner[S]) DeleteOrphan(ctx context.Context, owner billet.Owner, m Machine) (Status, error) {
 	if err := owner.Validate(); err != nil {
 		return Status{}, err
@@ -45,15 +49,23 @@ func (p *Provisioner[S]) DeleteOrphan(ctx context.Context, owner billet.Owner, m
 		return Status{}, billet.Errorf(billet.ErrConflict, "machine %s does not carry the marks of owner %s", m.ProviderID, owner)
 	}
 	j := &job[S]{Provisioner: p, key: billet.Key{Owner: owner, Name: m.Name}, marks: k, entry: entry{ID: m.ID}}
-	return p.run(ctx, j.key, k, func() (Status, error) { return j.delete(ctx) })
+	return p.run(ctx, j.key, k, func() (Status, error) {
+		seen, err := j.look(ctx)
+		if err != nil {
+			return Status{}, err
+		}
+		orphan, found := seen.take(m.ID)
+		switch {
+		case found:
+			seen.machines = []Machine{orphan}
+		case len(seen.machines) > 0: // what was made with it is theirs too
+			return waiting(Gone, "", 0), nil
+		}
+		return j.delete(ctx, seen)
+	})
 }
 
-func (j *job[S]) delete(ctx context.Context) (Status, error) {
-	seen, err := j.look(ctx)
-	if err != nil {
-		return Status{}, err
-	}
-
+func (j *job[S]) delete(ctx context.Context, seen sighting) (Status, error) {
 	// The save is a fence. If it succeeds, the record that we read was current, and
 	// no Ensure that read it can open an attempt. If it fails we still delete what
 	// we found, but cannot be sure that this is all.
@@ -83,6 +95,9 @@ func (j *job[S]) delete(ctx context.Context) (Status, error) {
 func (j *job[S]) tombstone(seen sighting) entry {
 	e := j.entry
 	e.Deleted = true
+	if time.Until(e.Time) > j.settle { // see mendClock
+		e.Time = now()
+	}
 	switch {
 	case e.open() && len(seen.machines) > 0:
 		e.ID = seen.machines[0].ID
@@ -110,7 +125,7 @@ func (j *job[S]) deleting(seen sighting) (Status, error) {
 		return waiting(Deleting, "", 0), errUnmarked(*seen.unmarked, j.key)
 	case seen.ghosts:
 		return waiting(Deleting, "the cloud still lists the machine", j.poll()), nil
-	case j.entry.open() || seen.unmarked == nil && j.unconfirmed(seen.began):
+	case j.entry.open(), seen.unmarked == nil && j.unconfirmed(seen.began), j.entry.Resends > 0 && seen.began.Before(j.settles()):
 		reason := fmt.Sprintf("a create may still show; looking for its machine until %s", j.settles().Format(time.RFC3339))
 		return waiting(Deleting, reason, j.untilSettled()), nil
 	}

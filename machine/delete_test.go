@@ -48,6 +48,31 @@ func TestDeleteWaitsForANewMachineThatReadsDoNotShowYet(t *testing.T) {
 	})
 }
 
+func TestDeleteOutlastsTheFirstRequestOfACreateThatWasSentAgain(t *testing.T) {
+	inWorld(t, []string{"r1"}, func(w *world) {
+		// It lands once the second's machine has been deleted and wiped.
+		w.sim.Inject(onCreate(billettest.LandLate, settle-10*time.Second))
+		for range 2 {
+			status, _ := w.ensure("a", reserved)
+			time.Sleep(status.RequeueAfter)
+		}
+		require.Len(w, w.devices(), 1)
+		w.remove("a")
+		time.Sleep(time.Hour)
+		assert.Empty(w, w.devices())
+	})
+}
+
+func TestAReusedNameWaitsForItsOldMachineToGo(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		old := w.run("a", onDemand)
+		_, err := w.delete("a")
+		require.NoError(w, err)
+		w.journals.Set(key("a"), "")
+		assert.NotEqual(w, old.ID, w.run("a", onDemand).ID)
+	})
+}
+
 func TestDeleteAndEnsureFenceEachOther(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		stale := w.journals.Open(key("a"))
@@ -100,10 +125,12 @@ func TestAMachineThatLostItsMarksIsLeftAlone(t *testing.T) {
 			w.sim.UpdateDevice(status.ID, func(d *metaltest.Device) { d.Tags = tags })
 			w.restart()
 		}
-		retag()
-		_, err := w.ensure("a", onDemand)
-		assert.ErrorIs(w, err, billet.ErrConflict)
-		_, err = w.delete("a")
+		for _, tags := range [][]string{{key("a").Mark()}, {owner.Mark()}, nil} {
+			retag(tags...)
+			_, err := w.ensure("a", onDemand)
+			assert.ErrorIs(w, err, billet.ErrConflict)
+		}
+		_, err := w.delete("a")
 		assert.ErrorIs(w, err, billet.ErrConflict)
 
 		retag(marks(billet.Key{Owner: "staging", Name: "a"})...)
@@ -129,5 +156,9 @@ func TestOrphansAreListedAndRemovedOnlyWhenAsked(t *testing.T) {
 		assert.ErrorIs(w, err, billet.ErrConflict)
 		w.until(machine.Gone, func() (machine.Status, error) { return w.machines.DeleteOrphan(w.Context(), owner, all[0]) })
 		assert.Equal(w, []string{"wanted", "wanted"}, w.devices())
+
+		twin := machine.Machine{ID: w.sim.AddDevice(metaltest.Device{Hostname: "twin", Tags: all[1].Tags}), Tags: all[1].Tags}
+		w.until(machine.Gone, func() (machine.Status, error) { return w.machines.DeleteOrphan(w.Context(), owner, twin) })
+		assert.Equal(w, []string{"wanted", "wanted"}, w.devices(), "removing a duplicate spares the live node")
 	})
 }

@@ -13,8 +13,8 @@
 // itself writes the key's mark on the machine. If the outcome is unknown, Ensure
 // looks for that mark. It sends again only to the same single-machine
 // reservation, or once [Options.SettleTime] has passed. Thus there is no second
-// machine as long as the cloud shows a create within the settle time. Beyond
-// that a duplicate is reported, and never deleted by Ensure: either one may be
+// machine as long as the cloud shows a create within the settle time of its
+// intent. Beyond that a duplicate is reported, and never deleted by Ensure: either one may be
 // the live node.
 //
 // A machine that was made and has gone is reported as [Gone], and not made again.

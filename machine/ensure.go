@@ -32,6 +32,9 @@ func (p *Provisioner[S]) Ensure(ctx context.Context, req Request[S]) (Status, er
 
 func (j *job[S]) ensure(ctx context.Context, req Request[S]) (Status, error) {
 	unreadable := j.load(req.Journal)
+	if err := j.mendClock(ctx); err != nil {
+		return Status{}, err
+	}
 	seen, err := j.glance(ctx)
 	switch {
 	case unreadable != nil && err == nil && len(seen.machines) == 1:
@@ -60,6 +63,8 @@ func (j *job[S]) obtain(ctx context.Context, req Request[S], seen sighting) (Sta
 		return status, billet.Errorf(billet.ErrConflict,
 			"%d machines carry the mark of %s and the journal names none: %s; adopt the one that is the live node, or delete them",
 			len(seen.machines), j.key, strings.Join(status.Duplicates, ", "))
+	case len(seen.machines) == 1 && seen.machines[0].State == Deleting && !j.entry.open():
+		return waiting(Pending, "an earlier machine with this key is still being deleted", j.poll()), nil
 	case len(seen.machines) == 1:
 		if err := j.record(ctx, seen.machines[0]); err != nil {
 			return Status{}, err
@@ -81,7 +86,7 @@ func (j *job[S]) record(ctx context.Context, m Machine) error {
 	if e.open() {
 		j.selector.Confirm(j.key)
 	}
-	e.ID, e.Contested, e.Launched = m.ID, false, launched(m)
+	e.ID, e.Launched = m.ID, launched(m)
 	if err := j.save(ctx, e); err != nil {
 		return err
 	}
@@ -113,8 +118,8 @@ func (j *job[S]) follow(ctx context.Context, req Request[S], seen sighting) (Sta
 	switch {
 	case found:
 		status = j.report(m)
-		if e := j.entry; launched(m) && !e.Launched {
-			e.Launched, e.Selector = true, reservation.State{}
+		if e := j.entry; launched(m) && !e.Launched || e.Vanished {
+			e.Launched, e.Vanished, e.Selector = e.Launched || launched(m), false, reservation.State{}
 			err = j.save(ctx, e)
 		}
 	case seen.unmarked != nil:
@@ -125,8 +130,15 @@ func (j *job[S]) follow(ctx context.Context, req Request[S], seen sighting) (Sta
 			status.State = Provisioning
 		}
 	default:
+		// The save proves that the record is current. A stale one may name a machine
+		// that was refused and has since been replaced.
+		e := j.entry
+		e.Vanished = true
+		if err := j.save(ctx, e); err != nil {
+			return Status{}, err
+		}
 		status = waiting(Gone, "the machine no longer exists, and billet did not delete it", 0)
-		status.ID = j.entry.ID
+		status.ID = e.ID
 	}
 	status.Duplicates = j.duplicates(ctx, seen.machines)
 	return status, err

@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"regexp"
 	"time"
 
 	"github.com/billet-go/billet"
@@ -26,13 +27,15 @@ type entry struct {
 	Flavor string    `json:"flavor,omitempty"`
 	// Why is the reason that earlier strategies were passed over.
 	Why string `json:"why,omitempty"`
-	// Contested is set once the open attempt was sent again and refused: either the
-	// first one landed, or somebody else has the reservation.
-	Contested bool `json:"contested,omitempty"`
+	// Resends counts how often the attempt was sent again. If it was, an earlier
+	// request may still be on its way even after a later one has succeeded.
+	Resends int `json:"resends,omitempty"`
 
 	ID string `json:"id,omitempty"`
 	// Launched is set once the machine was seen up. It can then never count as refused.
 	Launched bool `json:"launched,omitempty"`
+	// Vanished is set once the machine was found gone, by no doing of ours.
+	Vanished bool `json:"vanished,omitempty"`
 	// Discarded is set once we set out to delete the machine with this ID.
 	Discarded bool `json:"discarded,omitempty"`
 
@@ -58,7 +61,7 @@ func (e entry) Check() error {
 		return errors.New("its attempt has no time")
 	case !e.Time.IsZero() && e.Target.Strategy == "":
 		return errors.New("its attempt has no target")
-	case e.ID == "" && (e.Launched || e.Discarded):
+	case e.ID == "" && (e.Launched || e.Vanished || e.Discarded):
 		return errors.New("its machine has no ID")
 	case e.Target.Exclusive && e.Target.ReservationID == "":
 		return errors.New("its reservation has no ID")
@@ -84,6 +87,8 @@ type job[S any] struct {
 	// journal is nil if there is none, or its record is not to be overwritten.
 	journal billet.Journal
 	entry   entry
+	// hint is the ID that an unreadable record seems to hold.
+	hint string
 }
 
 // load reads the journal. If it fails, the job goes on as if there were none.
@@ -93,8 +98,29 @@ func (j *job[S]) load(journal billet.Journal) (err error) {
 	}
 	if j.entry, err = record.Load[entry](journal, journalFormat(), j.key); err == nil {
 		j.journal = journal
+	} else if m := idInRecord.FindStringSubmatch(journal.Load()); m != nil {
+		j.hint = m[1]
 	}
 	return err
+}
+
+// idInRecord finds the ID in a record that is cut short, or of a newer version.
+var idInRecord = regexp.MustCompile(`"id":"([\w.:-]{1,255})"`)
+
+// mendClock replaces a time that only a wrong clock can have written, and that
+// would otherwise hold the key up until then.
+func (j *job[S]) mendClock(ctx context.Context) error {
+	e := j.entry
+	if time.Until(e.Time) <= j.settle {
+		return nil
+	}
+	e.Time = now()
+	return j.save(ctx, e)
+}
+
+// now returns the time in the form in which it is saved.
+func now() time.Time {
+	return time.Now().UTC().Truncate(time.Millisecond)
 }
 
 // save makes e the job's entry, once it is durable.
@@ -116,5 +142,5 @@ func (j *job[S]) settles() time.Time {
 // unconfirmed reports whether the recorded machine may be missing from a read
 // begun at t only because it is new.
 func (j *job[S]) unconfirmed(t time.Time) bool {
-	return j.entry.ID != "" && !j.entry.Launched && !j.entry.Discarded && t.Before(j.settles())
+	return j.entry.ID != "" && !j.entry.Launched && !j.entry.Discarded && !j.entry.Vanished && t.Before(j.settles())
 }

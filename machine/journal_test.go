@@ -2,6 +2,7 @@ package machine_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -39,8 +40,8 @@ func storedRecords(t testing.TB) []string {
 // on reading them.
 func TestJournalRecordsAreAStoredFormat(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		// One life that sets every field: a wait, a contested resend, a refusal with
-		// its back-off, a fallback, a launch and a delete.
+		// One life that sets every field: a wait, a refused resend, a refusal with
+		// its back-off, a fallback, a launch, a loss and a delete.
 		journal := &tape{}
 		policy := reservation.Policy{Strategy: fallback.Strategy, FallbackAfter: "1m"}
 		ensure := func() (machine.Status, error) {
@@ -52,7 +53,10 @@ func TestJournalRecordsAreAStoredFormat(t *testing.T) {
 		w.sim.AddReservations(metaltest.Reservation{ID: "r1"})
 		refusal := billettest.Fault{Kind: billettest.Fail, Method: http.MethodPost, Status: 422, Body: `{"errors":["Server is not provisionable"]}`, Times: 4}
 		w.sim.Inject(onCreate(billettest.DropRequest, 0), refusal)
-		w.until(machine.Running, ensure)
+		w.sim.RemoveDevice(w.until(machine.Running, ensure).ID)
+		time.Sleep(time.Minute)
+		w.until(machine.Gone, ensure)
+		w.sim.AddDevice(metaltest.Device{ID: "9922c938-a4ec-4c82-8cf6-bfa6d66baf07", Tags: marks(key("a"))})
 		w.until(machine.Gone, func() (machine.Status, error) { return w.machines.Delete(w.Context(), key("a"), journal) })
 		assert.Equal(w, storedRecords(w), journal.saved)
 	})
@@ -130,6 +134,52 @@ func TestAnUnreadableJournalBlocksCreatesButNotDelete(t *testing.T) {
 			w.remove("a")
 			assert.Empty(w, w.devices())
 			assert.Equal(w, record, w.journals.Open(key("a")).Load(), "it is left for someone to read")
+		})
+	}
+}
+
+func TestDeleteMakesOutTheIDInANewerRecord(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		w.sim.SetLag(time.Minute)
+		_, err := w.ensure("a", onDemand)
+		require.NoError(w, err)
+		w.journals.Set(key("a"), strings.Replace(w.journals.Open(key("a")).Load(), `"version":1`, `"version":2`, 1))
+		w.restart()
+		w.remove("a")
+		assert.Empty(w, w.devices())
+	})
+}
+
+func TestATimeFromAWrongClockHoldsNothingUp(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		for _, name := range []string{"a", "b"} {
+			w.sim.Inject(onCreate(billettest.DropRequest, 0))
+			_, err := w.ensure(name, onDemand)
+			require.Error(w, err)
+			w.journals.Set(key(name), strings.Replace(w.journals.Open(key(name)).Load(), `"2000-`, `"2099-`, 1))
+		}
+		w.run("a", onDemand)
+		w.remove("b")
+	})
+}
+
+func TestALostJournalSurvivesAPageThatShifts(t *testing.T) {
+	for _, skippedBy := range []int{0, 1} {
+		inWorld(t, nil, func(w *world) {
+			var ids []string
+			for i := range 25 {
+				ids = append(ids, w.sim.AddDevice(metaltest.Device{Hostname: fmt.Sprint(i), Tags: marks(key(fmt.Sprint(i)))}))
+			}
+			if skippedBy == 1 {
+				_, err := w.machines.List(w.Context(), owner)
+				require.NoError(w, err)
+				time.Sleep(31 * time.Second)
+			}
+			// The first device of page 2 slides onto page 1, just after that was read.
+			w.sim.Inject(billettest.Fault{Kind: billettest.DelayReply, Delay: time.Second})
+			time.AfterFunc(time.Second/2, func() { w.sim.RemoveDevice(ids[0]) })
+			assert.Equal(w, ids[20], w.run("20", onDemand).ID)
+			assert.Zero(w, w.writes())
 		})
 	}
 }

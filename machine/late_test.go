@@ -91,6 +91,22 @@ func TestWithNoStrategyLeftCreatesBackOff(t *testing.T) {
 	}
 }
 
+func TestAStaleRecordOfARefusedMachineIsNotReportedGone(t *testing.T) {
+	inWorld(t, []string{"r1"}, func(w *world) {
+		w.refuseLate(reserved)
+		_, err := w.ensure("a", fallback)
+		require.NoError(w, err)
+		stale := w.journals.Open(key("a"))
+		time.Sleep(2 * settle)
+		w.sim.AddReservations(metaltest.Reservation{ID: "r1", Spare: true})
+		w.run("a", fallback)
+
+		status, err := w.machines.Ensure(w.Context(), request(key("a"), fallback, stale))
+		assert.ErrorIs(w, err, billet.ErrUnavailable)
+		assert.Empty(w, status.State)
+	})
+}
+
 func TestAMachineThatLaunchedIsNeverTakenForRefused(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		w.refuseLate(reserved)

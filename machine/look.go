@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -42,14 +43,18 @@ func keyMarkOn(m Machine, ownerMark string) string {
 
 // listing returns the shared listing of an owner's machines, grouped by key mark.
 func (p *Provisioner[S]) listing(ctx context.Context, ownerMark string) (*cache.Listing[Machine], error) {
-	return p.listings.Fresh(ctx, "machines", ownerMark, p.lifetime, func() ([]cache.Item[Machine], int, error) {
+	return p.listings.Fresh(ctx, "machines", ownerMark, p.lifetime, p.lister(ctx, ownerMark))
+}
+
+func (p *Provisioner[S]) lister(ctx context.Context, ownerMark string) func() ([]cache.Item[Machine], int, error) {
+	return func() ([]cache.Item[Machine], int, error) {
 		found, pages, err := p.find(ctx, ownerMark)
 		items := make([]cache.Item[Machine], len(found))
 		for i, m := range found {
 			items[i] = cache.Item[Machine]{Group: keyMarkOn(m, ownerMark), ID: m.ID, Value: m}
 		}
 		return items, pages, err
-	})
+	}
 }
 
 // find lists by a mark, and trusts only the reply: a cloud may ignore a filter.
@@ -132,7 +137,7 @@ func (j *job[S]) glance(ctx context.Context) (sighting, error) {
 	}
 	listed := listing.Group(j.marks.key)
 	switch {
-	case len(listed) == 0 && j.entry.ID == "":
+	case len(listed) == 0 && (j.entry.ID == "" || j.entry.Vanished):
 		return sighting{}, nil
 	case len(listed) == 1 && listed[0].ID == j.entry.ID && !unexplained(listed[0]):
 		return sighting{machines: listed}, nil
@@ -145,6 +150,20 @@ func (j *job[S]) glance(ctx context.Context) (sighting, error) {
 		if exists && j.marks.on(m) && len(listing.Group(j.marks.key)) == 1 {
 			return sighting{machines: []Machine{m}}, nil
 		}
+	}
+	return j.look(ctx)
+}
+
+// corroborate comes before a key's first create. Its journal may have been lost,
+// and a listing of several pages may have skipped its machine. To be overlooked
+// here, a machine has to be skipped by two listings in a row.
+func (j *job[S]) corroborate(ctx context.Context) (sighting, error) {
+	if j.entry.Attempt > 0 {
+		return sighting{}, nil
+	}
+	listing, err := j.listings.Corroborated(ctx, "machines", j.marks.owner, j.lifetime, j.lister(ctx, j.marks.owner))
+	if err != nil || !listing.Missed(j.marks.key) && len(listing.Group(j.marks.key)) == 0 {
+		return sighting{}, err
 	}
 	return j.look(ctx)
 }
@@ -168,24 +187,26 @@ func (j *job[S]) look(ctx context.Context) (sighting, error) {
 			return s, err
 		}
 	}
-	// The value says whether the cloud has just listed it.
-	candidates := map[string]bool{}
+	// The value is set if the cloud has just listed it.
+	candidates := map[string]*Machine{}
 	for _, m := range j.listings.Of(j.marks.owner, j.lifetime).Group(j.marks.key) {
-		candidates[m.ID] = false
+		candidates[m.ID] = nil
 	}
-	if j.entry.ID != "" {
-		candidates[j.entry.ID] = false
+	if id := cmp.Or(j.entry.ID, j.hint); id != "" {
+		candidates[id] = nil
 	}
 	for _, m := range listed {
-		candidates[m.ID] = true
+		candidates[m.ID] = &m
 	}
 	for _, id := range slices.Sorted(maps.Keys(candidates)) {
 		m, exists, err := j.get(ctx, id)
 		switch {
 		case err != nil:
 			return s, err
+		case !exists && candidates[id] != nil:
+			s.ghosts = true
+			j.remember(*candidates[id]) // so that the next call looks again
 		case !exists:
-			s.ghosts = s.ghosts || candidates[id]
 		case j.marks.on(m):
 			s.machines = append(s.machines, m)
 		case id == j.entry.ID:

@@ -21,8 +21,9 @@ const defaultSettleTime = 5 * time.Minute
 
 // Options adjusts a [Provisioner]. The zero value, or nil, gives the defaults.
 type Options struct {
-	// SettleTime is how long a create whose outcome is unknown may take to show.
-	// Until then nothing else is created for its key, and Delete does not finish.
+	// SettleTime is how long a create whose outcome is unknown may take to show,
+	// counted from just before its intent is saved. Until then nothing else is
+	// created for its key, and Delete does not finish.
 	// The default is 5 minutes. A create is given up after half of it.
 	SettleTime time.Duration
 

@@ -10,12 +10,15 @@ import (
 	"github.com/billet-go/billet/reservation"
 )
 
+// maxResends lets an attempt settle even if its reservation never answers clearly.
+const maxResends = 2
+
 // resolve handles an open attempt whose machine was not found.
 func (j *job[S]) resolve(ctx context.Context, req Request[S], seen sighting) (Status, error) {
 	e, pinned := j.entry, reservation.Target(j.entry.Target)
 	if !seen.lost && seen.began.Before(j.settles()) {
 		j.selector.Hold(reservation.Request{Key: j.key, Demand: reservation.Demand{Flavor: e.Flavor}}, pinned)
-		if pinned.Exclusive && !e.Contested && req.Spec.Capacity.Allows(pinned) {
+		if pinned.Exclusive && e.Resends < maxResends && req.Spec.Capacity.Allows(pinned) {
 			return j.resend(ctx, req)
 		}
 		return waiting(Pending, "", 0), j.errUnsettled()
@@ -46,7 +49,9 @@ func (j *job[S]) resend(ctx context.Context, req Request[S]) (Status, error) {
 	if f.ID != first.Flavor {
 		return pending, j.errUnsettled()
 	}
-	if err := j.intend(ctx, first); err != nil {
+	again := first
+	again.Resends++
+	if err := j.intend(ctx, again); err != nil {
 		return pending, err
 	}
 	m, err := j.send(ctx, req, f)
@@ -60,11 +65,13 @@ func (j *job[S]) resend(ctx context.Context, req Request[S]) (Status, error) {
 	// This create made nothing, but the first still may have. Even a refusal does
 	// not close the attempt: the machine in the way may be ours.
 	first.Attempt = j.entry.Attempt
-	first.Contested = billet.KindOf(err) == billet.ErrNoCapacity
+	if billet.KindOf(err) == billet.ErrNoCapacity {
+		first.Resends, err = maxResends, nil
+	}
 	if saveErr := j.save(ctx, first); saveErr != nil {
 		return pending, saveErr
 	}
-	if first.Contested {
+	if err == nil {
 		err = j.errUnsettled()
 	}
 	return pending, err

@@ -45,8 +45,8 @@ func (c *Cloud) Create(ctx context.Context, launch machine.Launch[Settings]) (ma
 			return ""
 		},
 	})
-	if unexplained && launch.Target.Strategy == reservation.Reserved {
-		err = c.blameReservation(ctx, launch.Target.ReservationID, err)
+	if rejection, ok := errors.AsType[*billet.Error](err); ok && unexplained {
+		err = c.explain(ctx, launch.Target, rejection)
 	}
 	if err != nil {
 		return machine.Machine{}, err
@@ -64,23 +64,22 @@ func refusal(status int, message string) bool {
 	}, func(text string) bool { return strings.Contains(message, text) })
 }
 
-// blameReservation decides whether a create was rejected over its reservation.
-// Metal's wording for one that is taken is not known, so it is read.
-func (c *Cloud) blameReservation(ctx context.Context, id string, rejection error) error {
-	e, ok := errors.AsType[*billet.Error](rejection)
-	if !ok {
-		return rejection
+// explain looks into a 422 whose wording is not known. Metal's wording for a
+// reservation that is taken is among those, so the reservation is read.
+func (c *Cloud) explain(ctx context.Context, target reservation.Target, rejection *billet.Error) error {
+	if target.Strategy == reservation.Reserved {
+		r, err := c.reservation(ctx, target.ReservationID)
+		if err != nil && billet.KindOf(err) != billet.ErrNotFound {
+			return err
+		}
+		if now := r.neutral(); err != nil || !now.Unreadable && now.Offers[0].Free == 0 {
+			rejection.Kind = billet.ErrNoCapacity
+			return rejection
+		}
 	}
-	r, err := c.reservation(ctx, id)
-	if err != nil && billet.KindOf(err) != billet.ErrNotFound {
-		return err
-	}
-	if now := r.neutral(); err != nil || !now.Unreadable && now.Offers[0].Free == 0 {
-		e.Kind = billet.ErrNoCapacity
-	} else {
-		e.RetryAfter = time.Minute // the request is probably wrong, but the read may have lagged
-	}
-	return e
+	// The request is probably wrong, but it may be a limit that passes.
+	rejection.RetryAfter = 2 * time.Minute
+	return rejection
 }
 
 func (c *Cloud) input(ctx context.Context, launch machine.Launch[Settings]) (*metalv1.DeviceCreateInMetroInput, error) {

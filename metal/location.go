@@ -52,7 +52,7 @@ func metroFor(l machine.Location) (string, error) {
 	for i, zone := range l.Zones {
 		switch here := metroOf(zone); {
 		case here == "" && !named:
-			errs.Add(field.Index("zones", i), "%s is not a known facility; give its metro as the region", field.Quote(zone))
+			errs.Add(field.Index("zones", i), "%s is not a known facility; name its metro as well", field.Quote(zone))
 		case here == "" || here == anywhere:
 		case metro == "":
 			metro = here

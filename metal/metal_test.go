@@ -217,6 +217,7 @@ func TestErrorForms(t *testing.T) {
 		_, err := newCloud(t, sim, nil).Create(t.Context(), l)
 		assert.Equal(t, c.want, billet.KindOf(err), c.body)
 		assert.ErrorAs(t, err, new(*metalv1.GenericOpenAPIError))
+		assert.Equal(t, c.want == billet.ErrInvalid || c.want == billet.ErrThrottled, billet.RetryAfter(err) > 0, c.body)
 		assert.NotRegexp(t, `s3cret|<|\{`, err.Error())
 	}
 }

@@ -58,12 +58,12 @@ func (r hardwareReservation) neutral() reservation.Reservation {
 	case !r.Expires.IsZero() && !r.Expires.After(time.Now()):
 		out.Unusable = "expired"
 	case held:
+	case r.Provisionable != nil && !*r.Provisionable && !r.garbled: // being wiped
+		offer.FreeSoon = 1
 	case r.garbled || offer.Region == "":
 		out.Unreadable = true
-	case *r.Provisionable:
+	default:
 		offer.Free = 1
-	default: // being wiped
-		offer.FreeSoon = 1
 	}
 	out.Offers = []reservation.Offer{offer}
 	return out

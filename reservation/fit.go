@@ -72,9 +72,6 @@ func (d Demand) suitable(r *Reservation) (offers []Offer, why string) {
 	if r.Unusable != "" {
 		return nil, r.Unusable
 	}
-	if r.Unreadable {
-		return nil, whyGarbled
-	}
 	why = "empty"
 	for _, o := range r.Offers {
 		if mismatch := d.mismatch(o); mismatch != "" {
@@ -82,6 +79,9 @@ func (d Demand) suitable(r *Reservation) (offers []Offer, why string) {
 		} else {
 			offers = append(offers, o)
 		}
+	}
+	if r.Unreadable && (len(offers) > 0 || len(r.Offers) == 0) {
+		return nil, whyGarbled
 	}
 	if len(offers) > 0 {
 		return offers, ""

@@ -102,7 +102,7 @@ func (s *Selector) judge(r *Reservation, req Request, now, retryBefore time.Time
 		}
 		return fit{why: last.outcome}, spent
 	}
-	if req.State.refused(Target{Strategy: Reserved, ReservationID: r.ID, Exclusive: r.Exclusive}) {
+	if req.State.progress.refused(Target{Strategy: Reserved, ReservationID: r.ID, Exclusive: r.Exclusive}) {
 		return fit{why: whyRefused}, avoided
 	}
 	if r.Exclusive && last != nil && now.Sub(last.at) < s.doubt() && !last.at.Before(retryBefore) {

@@ -101,15 +101,15 @@ func (s *Selector) Select(ctx context.Context, req Request) (Selection, error) {
 		return Selection{State: req.State}, err
 	}
 	asked := time.Now()
-	req.State = req.State.at(asked, s.freshness())
+	p := req.State.progress.at(asked, s.lifetime, s.freshness())
+	req.State = State{p}
 
 	var reasons []string
 	retry := s.lifetime
 	order := req.Policy.Order()
 	for i, strategy := range order {
-		target := Target{Strategy: strategy}
-		if strategy != Reserved {
-			if !req.State.refused(target) {
+		if target := (Target{Strategy: strategy}); strategy != Reserved {
+			if !p.refused(target) {
 				s.Release(req.Key, State{})
 				return Selection{target, strings.Join(reasons, "; "), req.State}, nil
 			}
@@ -118,10 +118,15 @@ func (s *Selector) Select(ctx context.Context, req Request) (Selection, error) {
 		}
 
 		// With a back-off running, nothing after this strategy would be tried.
-		next := slices.ContainsFunc(order[i+1:], func(s Strategy) bool { return !req.State.refused(Target{Strategy: s}) })
+		next := slices.ContainsFunc(order[i+1:], func(s Strategy) bool { return !p.refused(Target{Strategy: s}) })
 		wait := req.Policy.wait()
-		waiting := wait > 0 && (req.State.WaitingSince.IsZero() || asked.Before(req.State.WaitingSince.Add(wait)))
+		waiting := wait > 0 && (p.WaitingSince.IsZero() || asked.Before(p.WaitingSince.Add(wait)))
 		c, err := s.reserve(ctx, req, asked, next && !waiting)
+		if c.target != (Target{}) && p.exhausted() {
+			// It may really be free, so this is no reason to fall back.
+			s.Release(req.Key, State{})
+			return s.noCapacity(p, append(reasons, "the cloud keeps refusing reservations that it lists as free"), retry, time.Time{})
+		}
 		if err != nil || c.target != (Target{}) {
 			return Selection{c.target, strings.Join(reasons, "; "), req.State}, err
 		}
@@ -130,15 +135,15 @@ func (s *Selector) Select(ctx context.Context, req Request) (Selection, error) {
 			retry /= 2
 		}
 		if waiting {
-			if req.State.WaitingSince.IsZero() {
-				req.State.WaitingSince = stamp(asked)
+			if p.WaitingSince.IsZero() {
+				p.WaitingSince = stamp(asked)
 			}
-			until := req.State.WaitingSince.Add(wait)
+			until := p.WaitingSince.Add(wait)
 			reasons = append(reasons, fmt.Sprintf("waiting until %s before falling back", until.Format(time.RFC3339)))
-			return s.noCapacity(req.State, reasons, retry, until)
+			return s.noCapacity(p, reasons, retry, until)
 		}
 	}
-	return s.noCapacity(req.State, reasons, retry, time.Time{})
+	return s.noCapacity(p, reasons, retry, time.Time{})
 }
 
 func (s *Selector) validate(req Request) error {
@@ -185,15 +190,15 @@ func (s *Selector) reserve(ctx context.Context, req Request, asked time.Time, fa
 }
 
 // noCapacity ends the round. The caller is to return by latest, if that is set.
-func (s *Selector) noCapacity(state State, reasons []string, retry time.Duration, latest time.Time) (Selection, error) {
+func (s *Selector) noCapacity(p progress, reasons []string, retry time.Duration, latest time.Time) (Selection, error) {
 	now := time.Now()
-	state = state.backOff(now, s.lifetime, latest)
-	for _, t := range []time.Time{state.NextRound, latest} {
+	p = p.backOff(now, s.lifetime, latest)
+	for _, t := range []time.Time{p.NextRound, latest} {
 		if !t.IsZero() {
 			retry = min(retry, max(t.Sub(now), time.Millisecond))
 		}
 	}
-	return Selection{State: state}, &billet.Error{Kind: billet.ErrNoCapacity, Message: strings.Join(reasons, "; "), RetryAfter: retry}
+	return Selection{State: State{p}}, &billet.Error{Kind: billet.ErrNoCapacity, Message: strings.Join(reasons, "; "), RetryAfter: retry}
 }
 
 // Hold claims target for req again, whatever is free. Call it on each reconcile
@@ -246,7 +251,7 @@ func (s *Selector) Refuse(key billet.Key, target Target, state State) State {
 		s.settled++
 		s.ledger.add(&claim{id: canonicalID(target.ReservationID), target: target, at: now, serial: s.settled, outcome: whyRefused})
 	}
-	return state.withRefusal(target, now)
+	return State{state.progress.withRefusal(target, now)}
 }
 
 // Release reports that nothing was created for key, for a reason other than
@@ -256,7 +261,8 @@ func (s *Selector) Release(key billet.Key, state State) State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ledger.release(key)
-	return state.newRound()
+	state.progress.Restarts++
+	return State{state.progress.newRound()}
 }
 
 // Vacate reports that a machine or pool on a reservation was deleted, so that

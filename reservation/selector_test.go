@@ -218,6 +218,10 @@ func TestNoFailureToReadLeadsToAFallback(t *testing.T) {
 		a.Confirm(a.Key)
 		assert.Contains(t, newAsker(t, s, "b", both).fails(billet.ErrUnavailable).why, "odd is unreadable")
 	})
+	unsuitable := reservation.Reservation{ID: "odd", Unreadable: true, Offers: []reservation.Offer{{Flavor: "large"}}}
+	inBubble(t, []reservation.Reservation{unsuitable}, func(t *testing.T, _ *source, s *reservation.Selector) {
+		newAsker(t, s, "a", both).gets("ondemand")
+	})
 }
 
 func TestAnOldRefusalJustifiesNoFallback(t *testing.T) {
@@ -235,6 +239,7 @@ func TestAnOldRefusalJustifiesNoFallback(t *testing.T) {
 func TestFallbackAfterSurvivesARestart(t *testing.T) {
 	inBubble(t, []reservation.Reservation{server("r", 0)}, func(t *testing.T, src *source, s *reservation.Selector) {
 		a := newAsker(t, s, "a", both+"\nfallbackAfter: 20m")
+		began := time.Now()
 		first := a.fails(billet.ErrNoCapacity)
 		assert.Equal(t, "no reservation is free: r is in use; waiting until 2000-01-01T00:20:00Z before falling back", first.why)
 
@@ -243,7 +248,7 @@ func TestFallbackAfterSurvivesARestart(t *testing.T) {
 		last := a.fails(billet.ErrNoCapacity)
 		assert.Equal(t, first.why, last.why)
 		time.Sleep(last.retry)
-		assert.Equal(t, 20*time.Minute, time.Since(a.State.WaitingSince))
+		assert.Equal(t, 20*time.Minute, time.Since(began))
 		a.gets("ondemand")
 	})
 }
@@ -318,6 +323,17 @@ func TestAReservationWithItsOwnSizeMustCoverTheDemand(t *testing.T) {
 		}
 		a.Demand.Size = reservation.Size{VCPUs: 2, GPUs: 1}
 		a.gets("reserved r")
+	})
+}
+
+func TestATimeFromAWrongClockHoldsNothingUp(t *testing.T) {
+	inBubble(t, nil, func(t *testing.T, _ *source, s *reservation.Selector) {
+		const future = `"2099-01-01T00:00:00Z"`
+		a := newAsker(t, s, "a", both+"\nfallbackAfter: 1m")
+		require.NoError(t, json.Unmarshal([]byte(`{"refused":["ondemand"],"waitingSince":`+future+`,"refusedAt":`+future+`,"nextRound":`+future+`}`), &a.State))
+		a.fails(billet.ErrNoCapacity)
+		time.Sleep(time.Minute)
+		a.gets("ondemand")
 	})
 }
 

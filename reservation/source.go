@@ -31,7 +31,7 @@ type Reservation struct {
 	// Unusable, if set, says why nothing can be made on it, as in "expired".
 	Unusable string
 	// Unreadable is set if the cloud's description of it made no sense. It is not
-	// used, but it may be free, so those who could use it do not fall back.
+	// used, but it may be free, so nobody falls back whom its offers might suit.
 	Unreadable bool
 }
 

@@ -1,6 +1,7 @@
 package reservation
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -27,7 +28,10 @@ func (s *Selector) start(key string, list *shortlist, req Request, now time.Time
 	if len(list.open) == 0 {
 		return 0
 	}
-	luck := func() float64 { return pace.Spread(req.Key.String() + list.ring[0]) }
+	// Steps of the golden ratio keep a key's restarts far apart.
+	luck := func() float64 {
+		return math.Mod(pace.Spread(req.Key.String()+list.ring[0])+float64(max(req.State.progress.Restarts, 0))*math.Phi, 1)
+	}
 	last, walking := s.cursors[key]
 	if !walking {
 		return int(luck() * float64(len(list.open)))

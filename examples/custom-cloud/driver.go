@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -94,7 +95,11 @@ func (v vm) machine() machine.Machine {
 
 // do sends one request, once, and names a failure by what it proves. The reply
 // counts only if whole says that it holds what was asked for.
-func (d driver) do(ctx context.Context, action, method, path string, order *vm, whole func(reply) bool) (reply, error) {
+func (d driver) do(ctx context.Context, action, method, path string, order *vm, whole func(reply) bool) (_ reply, err error) {
+	defer func(began time.Time) {
+		outcome := cmp.Or(string(billet.KindOf(err)), "ok")
+		billet.Observe(ctx, billet.Event{Type: billet.EventAPICall, Cloud: "acme", Operation: action, Outcome: outcome, Duration: time.Since(began)})
+	}(time.Now())
 	body, err := json.Marshal(order)
 	if err != nil {
 		return reply{}, err

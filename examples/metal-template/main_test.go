@@ -118,6 +118,7 @@ func TestAMistakeIsNamedAndBuysNothing(t *testing.T) {
 		at + "hardwareReservationIDs[1]: YAML reads 1e10":         sample(t, "ids-in-spec", "7a2d", "1e10"),
 		"spec.template.hardwareReservationIDs[2]: YAML reads 012": sample(t, "ids-beside-spec", "90fe", "012"),
 		at + "hardwareReservationID[0]: is empty":                 sample(t, "id-string", "7a1c,7a2d,90fe", "${EMPTY},${EMPTY}"),
+		at + "hardwareReservationID: the variable EMPTY is empty": sample(t, "id-string", "7a1c,7a2d,90fe", `"${EMPTY}"`),
 		at + "hardwareReservationID: would never be used":         sample(t, "id-string") + "      strategy: ondemand\n",
 		"reservation IDs are also given at":                       sample(t, "ids-beside-spec") + "      hardwareReservationID: abcd\n",
 		`mapping key "strategy" already defined`:                  sample(t, "strategy") + "      strategy: ondemand\n",

@@ -103,6 +103,9 @@ func (r *reader) lenient(into json.Unmarshaler) func(string, *yaml.Node) {
 	return func(path string, n *yaml.Node) {
 		var words []string
 		r.listOf(&words, r.id)(path, n)
+		if name := r.vars.blank(n.Value); name != "" && len(words) == 0 {
+			r.fail(path, "the variable %s is empty; if that is meant, write ${%[1]s:=}", name)
+		}
 		if n.Kind == yaml.ScalarNode && len(words) == 1 {
 			words[0] = strings.Trim(words[0], "[]") // a variable may hold a whole list
 		}

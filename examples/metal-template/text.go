@@ -66,7 +66,7 @@ type variables struct {
 func (v *variables) hide(text string) string {
 	return variable.ReplaceAllStringFunc(text, func(ref string) string {
 		v.hidden = append(v.hidden, ref)
-		return fmt.Sprintf("\uE000%d\uE001", len(v.hidden)-1)
+		return mask(len(v.hidden) - 1)
 	})
 }
 
@@ -85,6 +85,23 @@ func (v *variables) expand(text string) (expanded, problem string) {
 	})
 	return expanded, problem
 }
+
+// blank returns the name of a variable in text that is set to nothing and has no
+// default, or "".
+func (v *variables) blank(text string) string {
+	for i, ref := range v.hidden {
+		m := reference.FindStringSubmatchIndex(ref)
+		if m == nil || m[6] >= 0 || !strings.Contains(text, mask(i)) {
+			continue
+		}
+		if value, set := v.lookup(ref[m[2]:m[3]]); set && strings.TrimSpace(value) == "" {
+			return ref[m[2]:m[3]]
+		}
+	}
+	return ""
+}
+
+func mask(i int) string { return fmt.Sprintf("\uE000%d\uE001", i) }
 
 func (v *variables) value(ref string) (value, problem string) {
 	m := reference.FindStringSubmatchIndex(ref)

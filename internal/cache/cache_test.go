@@ -107,6 +107,33 @@ func TestOurWritesOutrankAListingThatBeganBeforeThem(t *testing.T) {
 	})
 }
 
+func TestASlowReadIsNotDroppedAsIdle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var (
+			listings cache.Listings[int]
+			memo     cache.Memo[string, int]
+			calls    int
+		)
+		slow := func() (int, error) {
+			calls++
+			time.Sleep(10 * life)
+			return 1, nil
+		}
+		for range 2 {
+			_, err := memo.Get(t.Context(), "test", "k", life, slow)
+			require.NoError(t, err)
+		}
+		for range 2 {
+			_, err := listings.Fresh(t.Context(), "test", "k", life, func() ([]cache.Item[int], int, error) {
+				pages, err := slow()
+				return nil, pages, err
+			})
+			require.NoError(t, err)
+		}
+		assert.Equal(t, 2, calls)
+	})
+}
+
 func TestIdleEntriesAreDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var table cache.Table[string, int]

@@ -36,6 +36,10 @@ type Listing[V any] struct {
 	mu      sync.Mutex
 	groups  map[string][]known[V]
 	expires time.Time
+	// alone is set after a first listing of several pages, which may have skipped items.
+	alone bool
+	// missed holds the groups that such a listing lacks, but the one before it had.
+	missed map[string]bool
 }
 
 type known[V any] struct {
@@ -46,22 +50,15 @@ type known[V any] struct {
 	learned time.Time
 }
 
-// Refresh lists again if the listing has expired. Callers that ask at once share
-// one fetch.
-func (l *Listing[V]) Refresh(ctx context.Context, name string, base time.Duration, fetch func() (items []Item[V], pages int, err error)) error {
-	asked := time.Now()
-	return l.flight.Do(ctx, name, func() bool { return l.Expires().After(asked) }, func() error {
-		began := time.Now()
-		items, pages, err := fetch()
-		if err == nil {
-			l.replace(items, began, Lifetime(base, pages))
-		}
-		return err
-	})
+// Missed reports whether a group is absent only from the latest listing, which had
+// several pages and so may have skipped it.
+func (l *Listing[V]) Missed(group string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.missed[group]
 }
 
-// Expires returns when the listing stops serving.
-func (l *Listing[V]) Expires() time.Time {
+func (l *Listing[V]) expiry() time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.expires
@@ -106,14 +103,18 @@ func (l *Listing[V]) learn(group string, k known[V]) {
 	l.groups[group] = upsert(l.groups[group], k)
 }
 
-func (l *Listing[V]) replace(items []Item[V], began time.Time, lifetime time.Duration) {
+func (l *Listing[V]) replace(items []Item[V], pages int, began time.Time, lifetime time.Duration) {
 	groups := make(map[string][]known[V], len(items))
 	for _, item := range items {
 		groups[item.Group] = upsert(groups[item.Group], known[V]{id: item.ID, value: item.Value})
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.alone, l.missed = pages > 1 && l.expires.IsZero(), map[string]bool{}
 	for group, old := range l.groups {
+		if pages > 1 && groups[group] == nil && slices.ContainsFunc(old, func(k known[V]) bool { return !k.gone }) {
+			l.missed[group] = true
+		}
 		for _, k := range old {
 			if !k.learned.Before(began) {
 				groups[group] = upsert(groups[group], k)
@@ -153,10 +154,30 @@ func (s *Listings[V]) Of(scope string, base time.Duration) *Listing[V] {
 
 // Fresh returns the listing of scope, refreshed if it had expired.
 func (s *Listings[V]) Fresh(ctx context.Context, name, scope string, base time.Duration, fetch func() ([]Item[V], int, error)) (*Listing[V], error) {
-	l := s.Of(scope, base)
-	if err := l.Refresh(ctx, name, base, fetch); err != nil {
-		return nil, err
+	return s.read(ctx, name, scope, base, fetch, false)
+}
+
+// Corroborated is [Listings.Fresh], but lists again if there has been only one
+// listing and it had several pages. [Listing.Missed] can then tell what one skipped.
+func (s *Listings[V]) Corroborated(ctx context.Context, name, scope string, base time.Duration, fetch func() ([]Item[V], int, error)) (*Listing[V], error) {
+	return s.read(ctx, name, scope, base, fetch, true)
+}
+
+func (s *Listings[V]) read(ctx context.Context, name, scope string, base time.Duration, fetch func() ([]Item[V], int, error), twice bool) (*Listing[V], error) {
+	l := s.table.use(scope, base, +1)
+	defer func() { s.table.use(scope, max(time.Until(l.expiry()), 0)+base, -1) }()
+	asked := time.Now()
+	fresh := func() bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		return l.expires.After(asked) && (!twice || !l.alone)
 	}
-	s.table.Use(scope, time.Until(l.Expires())+base)
-	return l, nil
+	return l, l.flight.Do(ctx, name, fresh, func() error {
+		began := time.Now()
+		items, pages, err := fetch()
+		if err == nil {
+			l.replace(items, pages, began, Lifetime(base, pages))
+		}
+		return err
+	})
 }

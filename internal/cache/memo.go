@@ -26,7 +26,8 @@ type memoResult[V any] struct {
 // maxAge. Callers that ask at once share one fetch, and must not change the
 // value. The name labels cache hits.
 func (m *Memo[K, V]) Get(ctx context.Context, name string, key K, maxAge time.Duration, fetch func() (V, error)) (V, error) {
-	e := m.table.Use(key, maxAge)
+	e := m.table.use(key, maxAge, +1)
+	defer m.table.use(key, maxAge, -1)
 	oldest := time.Now().Add(-maxAge)
 	var result *memoResult[V]
 	err := e.flight.Do(ctx, name, func() bool {
@@ -37,7 +38,6 @@ func (m *Memo[K, V]) Get(ctx context.Context, name string, key K, maxAge time.Du
 		if err == nil {
 			result = &memoResult[V]{value, time.Now()}
 			e.result.Store(result)
-			m.table.Use(key, maxAge)
 		}
 		return err
 	})

@@ -17,11 +17,18 @@ type Table[K comparable, V any] struct {
 type entry[V any] struct {
 	value V
 	until time.Time
+	// pins counts the reads under way, which may take longer than the entry is kept.
+	pins int
 }
 
 // Use returns the value for key, which is zero at first, and keeps it for at
 // least keep. The value does its own locking.
 func (t *Table[K, V]) Use(key K, keep time.Duration) *V {
+	return t.use(key, keep, 0)
+}
+
+// use is Use, and also pins the value or takes a pin away.
+func (t *Table[K, V]) use(key K, keep time.Duration, pin int) *V {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	e := t.entries[key]
@@ -36,6 +43,7 @@ func (t *Table[K, V]) Use(key K, keep time.Duration) *V {
 	if until := time.Now().Add(keep); until.After(e.until) {
 		e.until = until
 	}
+	e.pins += pin
 	return &e.value
 }
 
@@ -43,8 +51,9 @@ func (t *Table[K, V]) expireAfter(key K, d time.Duration) {
 	time.AfterFunc(d, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if left := time.Until(t.entries[key].until); left > 0 {
-			t.expireAfter(key, left)
+		e := t.entries[key]
+		if left := time.Until(e.until); left > 0 || e.pins > 0 {
+			t.expireAfter(key, max(left, time.Second))
 			return
 		}
 		delete(t.entries, key)
