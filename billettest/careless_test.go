@@ -104,7 +104,7 @@ func TestTheSuiteCatchesACarelessDriver(t *testing.T) {
 		"a create must never be sent twice":                   func(d driver) driver { return retrying{d} },
 		"it reported no capacity, which the cloud never said": func(d driver) driver { return misnaming{d, billet.ErrNoCapacity} },
 		`it made a machine, but reported "unavailable"`:       func(d driver) driver { return misnaming{d, billet.ErrUnavailable} },
-		"with its name, flavor, marks and provider ID":                         func(d driver) driver { return unmarking{d} },
+		"with its name, flavor, marks and provider ID":        func(d driver) driver { return unmarking{d} },
 		"but the driver shows it on":                          func(d driver) driver { return trusting{d} },
 		"must fail with a kind that proves nothing":           func(d driver) driver { return hasty{d} },
 	} {

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	owner   billet.Owner = "bench"
-	workers              = 10
+	owner   = billet.Owner("bench")
+	workers = 10
 )
 
 // A reconciler reconciles machine i once, and reports whether it exists.

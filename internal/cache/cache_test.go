@@ -114,19 +114,21 @@ func TestASlowReadIsNotDroppedAsIdle(t *testing.T) {
 			memo     cache.Memo[string, int]
 			calls    int
 		)
-		slow := func() (int, error) {
+		slow := func() {
 			calls++
 			time.Sleep(10 * life)
-			return 1, nil
 		}
 		for range 2 {
-			_, err := memo.Get(t.Context(), "test", "k", life, slow)
+			_, err := memo.Get(t.Context(), "test", "k", life, func() (int, error) {
+				slow()
+				return 1, nil
+			})
 			require.NoError(t, err)
 		}
 		for range 2 {
 			_, err := listings.Fresh(t.Context(), "test", "k", life, func() ([]cache.Item[int], int, error) {
-				pages, err := slow()
-				return nil, pages, err
+				slow()
+				return nil, 1, nil
 			})
 			require.NoError(t, err)
 		}
