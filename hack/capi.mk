@@ -1,5 +1,5 @@
 # The Cluster API provider, which is a module of its own in capi/.
-.PHONY: generate-capi lint-capi test-capi-unit test-capi release
+.PHONY: clusterctl generate-capi lint-capi test-capi-unit test-capi release
 
 CLUSTERCTL := $(CURDIR)/bin/clusterctl
 RELEASE_DIR ?= out
@@ -27,6 +27,8 @@ test-capi: $(CLUSTERCTL) $(CURDIR)/bin/kustomize
 
 release: $(CURDIR)/bin/kustomize
 	hack/capi/release.sh '$(RELEASE_DIR)' '$(VERSION)' '$(IMAGE)'
+
+clusterctl: $(CLUSTERCTL)
 
 $(CLUSTERCTL): capi/go.mod
 	go -C capi build -o $@ sigs.k8s.io/cluster-api/cmd/clusterctl

@@ -23,7 +23,7 @@ spec:
           args:
             - --leader-elect
             - --manager-namespace=$(POD_NAMESPACE)
-            - --allowed-endpoints=${BILLET_ALLOWED_ENDPOINTS:=}
+            - --allowed-endpoints=${BILLET_ALLOWED_ENDPOINTS:=*}
           env:
             - name: POD_NAMESPACE
               valueFrom:

@@ -9,12 +9,15 @@ import (
 )
 
 // Endpoints are the places that a Secret may send the manager to; with none, any will
-// do. As a flag it is a list of scheme://host[:port]. A host may begin with "*.", and
-// one with no port stands for all of its ports.
+// do. As a flag it is "*" for any, or a list of scheme://host[:port]. A host may begin
+// with "*.", and one with no port stands for all of its ports.
 type Endpoints []*url.URL
 
 // Set implements [flag.Value].
 func (e *Endpoints) Set(list string) error {
+	if list == "*" {
+		return nil
+	}
 	for _, item := range split(list) {
 		u, err := url.Parse(strings.ToLower(strings.TrimSuffix(item, "/")))
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.String() != u.Scheme+"://"+u.Host ||

@@ -63,7 +63,13 @@ func (r machines) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result,
 			return r.removeFinalizer(ctx, m)
 		}
 	}
-	return r.finish(ctx, m, status, err, func() { r.report(m, status, err) })
+	known, version := m.Status.Duplicates, m.ResourceVersion
+	result, err := r.finish(ctx, m, status, err, func() { report(m, status, err) })
+	if found := m.Status.Duplicates; m.ResourceVersion != version && len(found) > 0 && !slices.Equal(found, known) {
+		r.event(m, corev1.EventTypeWarning, "Duplicate", found[0],
+			"Other machines carry this one's mark, and stay until it is deleted: "+strings.Join(found, ", "))
+	}
+	return result, err
 }
 
 func (r machines) ensure(ctx context.Context, m *v1alpha1.BilletMachine, cluster *clusterv1.Cluster) (machine.Status, error) {
@@ -152,15 +158,11 @@ func (r machines) userData(ctx context.Context, owner *clusterv1.Machine) ([]byt
 }
 
 // report copies the result of a call into the status.
-func (r machines) report(m *v1alpha1.BilletMachine, status machine.Status, err error) {
+func report(m *v1alpha1.BilletMachine, status machine.Status, err error) {
 	s := &m.Status
 	outcome.SetConditions(&s.Conditions, m.Generation, status, err)
 	if status.State == "" {
 		return
-	}
-	if len(status.Duplicates) > 0 && !slices.Equal(status.Duplicates, s.Duplicates) {
-		r.event(m, corev1.EventTypeWarning, "Duplicate", status.Duplicates[0],
-			"Other machines carry this one's mark, and stay until it is deleted: "+strings.Join(status.Duplicates, ", "))
 	}
 	s.State, s.Duplicates = status.State, status.Duplicates
 	if status.ProviderID == "" && status.State != machine.Pending {

@@ -87,7 +87,8 @@ func setupCore(ctx context.Context, mgr ctrl.Manager) error {
 		&machinedeployment.Reconciler{Client: c, APIReader: live},
 		&machinehealthcheck.Reconciler{Client: c, ClusterCache: clusters},
 	} {
-		errs = append(errs, r.SetupWithManager(ctx, mgr, controller.Options{}))
+		// A MachineSet that runs into the usual minute, on a busy machine, can leave a Machine broken.
+		errs = append(errs, r.SetupWithManager(ctx, mgr, controller.Options{ReconciliationTimeout: Patience}))
 	}
 	for _, w := range []interface{ SetupWebhookWithManager(ctrl.Manager) error }{
 		&admission.ClusterClass{Client: c},

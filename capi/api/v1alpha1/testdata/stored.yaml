@@ -1,0 +1,97 @@
+# Objects as v1alpha1 stores them, with every field. Add to them, and change nothing.
+apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
+kind: BilletCluster
+metadata: {name: openstack}
+spec:
+  ownerID: 0b0f6c0e-52f4-4a0b-8f57-6d3c1f1f9a11
+  controlPlaneEndpoint: {host: api.example.com, port: 6443}
+  failureDomains: [az1, az2]
+  openstack: {secretName: cloud, cloud: tenant, controlPlaneVIP: 10.6.0.10, controlPlaneGroupPolicy: anti-affinity}
+status:
+  conditions:
+    - {type: Ready, status: "True", reason: Ready, message: "", observedGeneration: 1, lastTransitionTime: "2026-01-02T03:04:05Z"}
+  initialization: {provisioned: true}
+  failureDomains: [{name: az1, controlPlane: true}]
+  serverGroupID: 6f0d8a52-0c0e-4c58-9d1b-2f6a7c3e9b40
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
+kind: BilletClusterTemplate
+metadata: {name: metal}
+spec:
+  template:
+    metadata: {labels: {team: a}, annotations: {note: b}}
+    spec:
+      metal: {secretName: cloud, projectID: 5d2f8c1e-7b34-4a69-9e0d-3c6a1f4b8e27}
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
+kind: BilletMachine
+metadata: {name: server}
+spec:
+  providerID: openstack:///1c6e4b1a-93d7-4f0e-b3a4-5e8d2c7f6a19
+  flavor:
+    vcpus: 8
+    memoryMiB: 32768
+    rootDiskGiB: 100
+    ephemeralDiskGiB: 200
+    swapMiB: 512
+    gpu: {model: a100, count: 2}
+    architecture: amd64
+    extraSpecs: {"hw:cpu_policy": dedicated}
+    description: training
+    visibility: private
+    mode: create
+  capacity: {strategy: [reserved, ondemand], hardwareReservationIDs: [r1, r2], fallbackAfter: 20m}
+  location: {region: RegionOne, zones: [az1]}
+  openstack:
+    image: node-image
+    networks:
+      - {network: shared, subnet: shared-v4, allowedAddressPairs: [{ipAddress: 10.6.0.10, macAddress: "fa:16:3e:00:00:01"}]}
+    securityGroups: [nodes]
+    rootVolume: {sizeGiB: 50, type: fast}
+    keyPair: ops
+    configDrive: true
+    serverGroupID: 6f0d8a52-0c0e-4c58-9d1b-2f6a7c3e9b40
+    metadata: {team: a}
+    tags: [gpu]
+status:
+  conditions:
+    - {type: Ready, status: "True", reason: Ready, message: "", observedGeneration: 2, lastTransitionTime: "2026-01-02T03:04:05Z"}
+  initialization: {provisioned: true}
+  state: Running
+  id: 1c6e4b1a-93d7-4f0e-b3a4-5e8d2c7f6a19
+  flavor: billet-8c
+  capacity: {strategy: reserved, reservationID: r1, reason: none was passed over}
+  failureDomain: az1
+  addresses: [{type: InternalIP, address: 10.6.0.21}]
+  duplicates: ["openstack:///2d7f5c2b-a4e8-401f-84b5-6f9e3d807b2a"]
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
+kind: BilletMachine
+metadata: {name: by-id}
+spec:
+  flavor: {id: c3.small.x86}
+  metal: {os: ubuntu_24_04}
+---
+apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
+kind: BilletMachineTemplate
+metadata: {name: device}
+spec:
+  template:
+    metadata: {labels: {team: a}, annotations: {note: b}}
+    spec:
+      flavor: {name: g2.large.x86}
+      capacity: {strategy: [spot]}
+      location: {region: da}
+      metal:
+        os: custom_ipxe
+        billingCycle: hourly
+        sshKeys: [ops]
+        tags: [gpu]
+        ipxeScriptURL: https://example.com/boot.ipxe
+        alwaysPXE: true
+        spotPriceMax: "0.75"
+status:
+  conditions:
+    - {type: Ready, status: "True", reason: Ready, message: "", observedGeneration: 1, lastTransitionTime: "2026-01-02T03:04:05Z"}
+  capacity: {cpu: "24", memory: 192Gi, nvidia.com/gpu: "2"}
+  nodeInfo: {architecture: amd64, operatingSystem: linux}
