@@ -222,7 +222,6 @@ func TestARefusalMovesOn(t *testing.T) {
 }
 
 func TestAPoolThatMayHaveRunIsNeverDiscarded(t *testing.T) {
-	const failed = `{"properties": {"provisioningState": "Failed"}}`
 	for name, c := range map[string]struct{ seen, loseReply, loseJournal bool }{
 		"seen up":                    {seen: true},
 		"its create succeeded":       {},
@@ -244,7 +243,7 @@ func TestAPoolThatMayHaveRunIsNeverDiscarded(t *testing.T) {
 					req.Journal = &billet.MemoryJournal{}
 				}
 				time.Sleep(2 * time.Hour)
-				r.sim.Patch(poolID("work"), failed)
+				r.sim.Patch(poolID("work"), toFailed)
 				r.sim.FailOperations(azuretest.Failure{Code: "AllocationFailed", Times: 2})
 				assert.Equal(t, reservation.Spot, r.settle(req).Capacity.Strategy)
 				assert.Zero(t, r.deletes())

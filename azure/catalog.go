@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
-
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/internal/field"
 )
@@ -20,6 +18,25 @@ const (
 	systemSpec = "SystemPool"
 	capable    = "True"
 )
+
+// sku is what billet reads of a resource SKU. A region's listing runs to megabytes,
+// which the SDK's models would parse again at each level.
+type sku struct {
+	ResourceType, Name string
+	Locations          []string
+	Capabilities       []struct{ Name, Value string }
+	LocationInfo       []struct {
+		Location string
+		Zones    []string
+	}
+	Restrictions []restriction
+}
+
+type restriction struct {
+	Type, ReasonCode string
+	Values           []string
+	RestrictionInfo  struct{ Locations, Zones []string }
+}
 
 // catalog is the VM sizes of one region.
 type catalog struct {
@@ -33,7 +50,7 @@ func (c catalog) Flavors(ctx context.Context) ([]flavor.Flavor, error) {
 	if checkRegion(&errs, "region", c.region); errs.Err() != nil {
 		return nil, errs.Err()
 	}
-	skus, _, err := list[armcompute.ResourceSKU](ctx, c.client, call{
+	skus, _, err := list[sku](ctx, c.client, call{
 		op: "list sizes",
 		url: c.client.url("/subscriptions/"+c.client.subscription+"/providers/Microsoft.Compute/skus", skusVersion,
 			url.Values{"$filter": {"location eq '" + c.region + "'"}}),
@@ -43,27 +60,26 @@ func (c catalog) Flavors(ctx context.Context) ([]flavor.Flavor, error) {
 	}
 	var flavors []flavor.Flavor
 	for _, sku := range skus {
-		if deref(sku.ResourceType) == "virtualMachines" && slices.ContainsFunc(sku.Locations, c.here) {
+		if sku.ResourceType == "virtualMachines" && slices.ContainsFunc(sku.Locations, c.here) {
 			flavors = append(flavors, c.flavor(sku))
 		}
 	}
 	return flavors, nil
 }
 
-func (c catalog) here(region *string) bool { return canonicalRegion(deref(region)) == c.region }
+func (c catalog) here(region string) bool { return canonicalRegion(region) == c.region }
 
-func (c catalog) flavor(sku armcompute.ResourceSKU) flavor.Flavor {
+func (c catalog) flavor(sku sku) flavor.Flavor {
 	specs := map[string]string{}
 	for _, capability := range sku.Capabilities {
-		specs[deref(deref(capability).Name)] = deref(deref(capability).Value)
+		specs[capability.Name] = capability.Value
 	}
 	number := func(name string, scale float64) int32 {
 		n, _ := strconv.ParseFloat(specs[name], 64) // absent means none
 		return int32(n * scale)
 	}
-	name := deref(sku.Name)
 	f := flavor.Flavor{
-		ID: name, Name: name, ExtraSpecs: specs, Architecture: flavor.AMD64,
+		ID: sku.Name, Name: sku.Name, ExtraSpecs: specs, Architecture: flavor.AMD64,
 		// A constrained size lists the cores of its parent under vCPUs.
 		VCPUs:            cmp.Or(number("vCPUsAvailable", 1), number("vCPUs", 1)),
 		MemoryMiB:        number("MemoryGB", 1024),
@@ -74,35 +90,35 @@ func (c catalog) flavor(sku armcompute.ResourceSKU) flavor.Flavor {
 	if strings.EqualFold(specs["CpuArchitectureType"], "Arm64") {
 		f.Architecture = flavor.ARM64
 	}
-	if !burstable(name) {
+	if !burstable(sku.Name) {
 		specs[systemSpec] = capable
 	}
 	if specs["RetirementDateUtc"] != "" {
 		f.Unmatchable = "is being retired"
 	}
 	for _, info := range sku.LocationInfo {
-		if c.here(deref(info).Location) {
+		if c.here(info.Location) {
 			for _, zone := range info.Zones {
-				specs[zoneSpec+deref(zone)] = capable
+				specs[zoneSpec+zone] = capable
 			}
 		}
 	}
 	for _, r := range sku.Restrictions {
-		c.restrict(&f, deref(r))
+		c.restrict(&f, r)
 	}
 	return f
 }
 
-func (c catalog) restrict(f *flavor.Flavor, r armcompute.ResourceSKURestrictions) {
-	info := deref(r.RestrictionInfo)
+func (c catalog) restrict(f *flavor.Flavor, r restriction) {
+	info := r.RestrictionInfo
 	if regions := slices.Concat(r.Values, info.Locations); len(regions) > 0 && !slices.ContainsFunc(regions, c.here) {
 		return
 	}
-	if deref(r.Type) != armcompute.ResourceSKURestrictionsTypeZone {
-		f.Unmatchable = "is restricted in " + c.region + ": " + string(deref(r.ReasonCode))
+	if r.Type != "Zone" {
+		f.Unmatchable = "is restricted in " + c.region + ": " + r.ReasonCode
 	}
 	for _, zone := range info.Zones {
-		delete(f.ExtraSpecs, zoneSpec+deref(zone))
+		delete(f.ExtraSpecs, zoneSpec+zone)
 	}
 }
 

@@ -3,9 +3,7 @@ package azure
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -21,7 +19,7 @@ import (
 	"github.com/billet-go/billet/internal/apicall"
 )
 
-// The API versions are those of the SDK models that requests and replies use.
+// The API versions are those of the SDK's generated clients.
 const (
 	aksVersion          = "2025-02-01"
 	reservationsVersion = "2026-04-01"
@@ -162,11 +160,6 @@ func (c *client) do(ctx context.Context, call call) (header http.Header, err err
 	return header, err
 }
 
-// into returns a reader for [call] that decodes a reply into value.
-func into[T any](value *T) func([]byte) error {
-	return func(body []byte) error { return json.Unmarshal(body, value) }
-}
-
 // list returns the items of every page, and how many pages there were.
 func list[T any](ctx context.Context, c *client, call call) (items []T, pages int, err error) {
 	for call.url != "" {
@@ -178,8 +171,8 @@ func list[T any](ctx context.Context, c *client, call call) (items []T, pages in
 			NextLink string `json:"nextLink"`
 		}
 		call.read = func(body []byte) error {
-			if err := json.Unmarshal(body, &page); err != nil {
-				return fmt.Errorf("decode page: %w", err)
+			if err := into(&page)(body); err != nil {
+				return err
 			}
 			if page.Value == nil {
 				return errors.New("the page has no list")

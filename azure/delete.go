@@ -49,6 +49,9 @@ func (p *Provisioner) DeleteCluster(ctx context.Context, resourceGroup string, k
 
 func (j *job) delete(ctx context.Context, journal billet.Journal) (Status, error) {
 	_ = j.load(journal) // one that cannot be read does not block a delete
+	if err := j.mendClock(ctx); err != nil {
+		return Status{}, err
+	}
 	if j.entry.Deleted {
 		if err := j.glance(ctx); err != nil {
 			return Status{}, err
@@ -92,10 +95,10 @@ func (j *job) destroy(ctx context.Context) (Status, error) {
 	}
 	if w := j.entry.Write; w.Goal == goalGone && w.Operation != "" && j.live.failed() {
 		o, err := j.outcome(ctx)
-		if err == nil {
-			err = j.save(ctx, j.withFailure(j.entry, goalGone, o, headers.Set{}))
+		if err != nil || o.running() {
+			return status, err
 		}
-		if err != nil {
+		if err := j.save(ctx, j.withFailure(j.entry, goalGone, o, headers.Set{})); err != nil {
 			return status, err
 		}
 	}

@@ -12,14 +12,24 @@ import (
 // into the SDK's models, so that an update sends back the fields that those lack.
 type document map[string]any
 
-func decode(data []byte) (document, error) {
-	var d document
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode(&d); err != nil {
-		return nil, fmt.Errorf("decode object: %w", err)
+// into returns a function that decodes JSON into value. Numbers of no known type
+// keep their text.
+func into[T any](value *T) func([]byte) error {
+	return func(data []byte) error {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		if err := decoder.Decode(value); err != nil {
+			return fmt.Errorf("decode JSON: %w", err)
+		}
+		return nil
 	}
-	return d, nil
+}
+
+// decode returns the object in data, or nil if it holds something else.
+func decode(data []byte) (document, error) {
+	var value any
+	err := into(&value)(data)
+	return asObject(value), err
 }
 
 // decodeResource decodes a cluster or a pool, which always has a state.

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -50,6 +51,9 @@ func (j *ensurer) ensure(ctx context.Context, journal billet.Journal) (Status, e
 			return Status{}, errs.Err()
 		}
 	}
+	if err := j.mendClock(ctx); err != nil {
+		return Status{}, err
+	}
 	if j.entry.Exists && !j.entry.Discarded && !j.entry.Deleted {
 		j.hold()
 		if err := j.glance(ctx); err != nil {
@@ -75,7 +79,7 @@ func (j *ensurer) ensure(ctx context.Context, journal billet.Journal) (Status, e
 	case !j.owns(j.live) && (!j.adopt || j.foreign(j.live) || j.entry.Discarded):
 		return Status{}, j.errNotOurs(j.live)
 	case j.entry.Discarded:
-		return j.discard(ctx)
+		return j.reconsider(ctx)
 	default:
 		return j.follow(ctx)
 	}
@@ -121,11 +125,11 @@ func (j *ensurer) follow(ctx context.Context) (Status, error) {
 	if err == nil && j.entry.Fixed == nil {
 		err = j.pin(ctx)
 	}
-	if err != nil || busy(j.live.state()) {
-		return j.report(), err
-	}
-	if !j.live.failed() && len(p.changes) == 0 && j.owns(j.live) {
+	if err == nil && j.live.state() == stateSucceeded && len(p.changes) == 0 && j.owns(j.live) {
 		return j.report(), j.conclude(ctx, p)
+	}
+	if err := cmp.Or(j.witness(ctx), err); err != nil || busy(j.live.state()) {
+		return j.report(), err
 	}
 	if err := j.aim(ctx); err != nil {
 		return j.report(), err
@@ -133,16 +137,25 @@ func (j *ensurer) follow(ctx context.Context) (Status, error) {
 	if j.live.failed() {
 		return j.recover(ctx, p)
 	}
-	if e := j.entry; e.Exists && !e.Launched {
-		e.Launched = true
-		if err := j.save(ctx, e); err != nil {
-			return Status{}, err
-		}
-	}
 	if j.live.stopped() {
 		return j.report(), nil
 	}
 	return j.update(ctx, p, waiting(machine.Provisioning, "it differs from the spec in "+summary(p.changes), j.poll()))
+}
+
+// witness records what a read proves, whatever is wrong with the request: that the
+// resource was up or is not of our making, and that Azure counts its nodes.
+func (j *ensurer) witness(ctx context.Context) error {
+	e, up := j.entry, j.live.state() == stateSucceeded
+	if !e.Exists || !up && j.owns(j.live) {
+		return nil
+	}
+	if left, _ := j.unsettled(); up && (!e.Launched || left <= 0) {
+		j.confirm()
+		e.Claim = claim{}
+	}
+	e.Launched = true
+	return j.save(ctx, e)
 }
 
 // aim sets the goal, which tells a write that is being repeated from a new one.
@@ -174,6 +187,9 @@ func (j *ensurer) fixedDigests() map[string]string {
 func (j *ensurer) conclude(ctx context.Context, p plan) error {
 	j.confirm()
 	e := j.entry
+	if left, _ := j.unsettled(); left > 0 {
+		p.tags = union(e.Tags, p.tags) // a write may yet bring the old ones
+	}
 	return j.save(ctx, entry{
 		Exists: true, Launched: true, Fixed: e.Fixed, Tags: p.tags, Unanswered: e.Unanswered, Strategy: e.Strategy, Group: e.Group, Why: e.Why,
 	})

@@ -22,6 +22,10 @@ import (
 // to come back, and never reaches the caller.
 var errBusy = errors.New("busy")
 
+// errNoCode marks a 404 that lacks Azure's code. It may be a proxy's, so it proves
+// no absence.
+var errNoCode = errors.New("no error code")
+
 // traceID matches the IDs and times that make one failure read differently each time.
 var traceID = regexp.MustCompile(`(?i)\b(correlation|operation|activity|tracking|request|trace)[ -]?id\b[ :='"]*(is[ '"]*)?[0-9a-f-]{32,36}['"]?` +
 	`|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z?`)
@@ -100,8 +104,13 @@ func (c call) failure(resp *http.Response, err error) error {
 		f.Message = p.describe(c.headers)
 	}
 	e := f.Error()
-	// A code is trusted only with a status that says the request was turned down.
-	if e.Kind == billet.ErrInvalid || e.Kind == billet.ErrConflict {
+	switch {
+	case e.Kind == billet.ErrNotFound && p.Code == "":
+		e.Kind, e.Err = billet.ErrUnavailable, errors.Join(errNoCode, e.Err)
+	case e.Kind == billet.ErrNotFound && p.has("SubscriptionNotFound"): // the credential is another tenant's
+		e.Kind = billet.ErrDenied
+	case e.Kind == billet.ErrInvalid || e.Kind == billet.ErrConflict:
+		// A code is trusted only with a status that says the request was turned down.
 		e.Kind = cmp.Or(p.kind(), e.Kind)
 		if f.Write && e.Kind == billet.ErrConflict && (p.busy() || f.Status == http.StatusPreconditionFailed) {
 			e.Err = errors.Join(errBusy, e.Err)

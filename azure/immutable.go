@@ -85,7 +85,7 @@ func text[T any](value T) string {
 }
 
 func set(items []string) string {
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(items))), ",")
+	return strings.Join(union(items, nil), ",")
 }
 
 // changed reports the immutable fields in which two specs differ.

@@ -25,7 +25,8 @@ type job struct {
 	// journal is nil if there is none, or its record is not to be overwritten.
 	journal billet.Journal
 	entry   entry
-	// live is the resource as last seen, or nil if it is absent.
+	// live is the resource as last seen, or nil if it is absent. It is shared, so it
+	// is never changed.
 	live document
 }
 
@@ -75,35 +76,28 @@ func (j *job) glance(ctx context.Context) error {
 	if j.clusterID == "" {
 		return nil
 	}
-	listing, err := j.pools.Fresh(ctx, "pools", strings.ToLower(j.clusterID), j.lifetime, func() ([]cache.Item[[]byte], int, error) {
+	listing, err := j.pools.Fresh(ctx, "pools", strings.ToLower(j.clusterID), j.lifetime, func() ([]cache.Item[document], int, error) {
 		return j.listPools(ctx)
 	})
 	if err != nil {
 		return err
 	}
-	for _, data := range listing.Group(j.key.Name) {
-		j.live, _ = decodeResource(data) // one that cannot be read is looked up
+	for _, pool := range listing.Group(j.key.Name) {
+		j.live = pool
 	}
 	return nil
 }
 
-// listedPool keeps a pool's JSON as it came, which is small and safe to share.
-type listedPool cache.Item[[]byte]
-
-func (p *listedPool) UnmarshalJSON(data []byte) error {
-	d, _ := decode(data) // one bad item must not hide the others
-	p.Group, p.Value = d.text("name"), append([]byte(nil), data...)
-	return nil
-}
-
-func (j *job) listPools(ctx context.Context) ([]cache.Item[[]byte], int, error) {
-	pools, pages, err := list[listedPool](ctx, j.client, call{op: "list pools", url: j.client.url(j.clusterID+"/agentPools", j.client.aksVersion, nil)})
+func (j *job) listPools(ctx context.Context) (items []cache.Item[document], pages int, _ error) {
+	listed, pages, err := list[any](ctx, j.client, call{op: "list pools", url: j.client.url(j.clusterID+"/agentPools", j.client.aksVersion, nil)})
 	if errors.Is(err, billet.ErrNotFound) {
 		return nil, 1, nil // a cluster that is absent has none
 	}
-	items := make([]cache.Item[[]byte], len(pools))
-	for i, pool := range pools {
-		items[i] = cache.Item[[]byte](pool)
+	for _, item := range listed {
+		// One that cannot be read must not hide the others. It is looked up.
+		if pool := asObject(item); pool.state() != "" {
+			items = append(items, cache.Item[document]{Group: pool.text("name"), Value: pool})
+		}
 	}
 	return items, pages, err
 }
@@ -131,7 +125,7 @@ func (j *job) see(body []byte) error {
 	if j.clusterID == "" {
 		j.unlist()
 	} else {
-		j.pools.Of(strings.ToLower(j.clusterID), j.lifetime).Put(cache.Item[[]byte]{Group: j.key.Name, Value: body})
+		j.pools.Of(strings.ToLower(j.clusterID), j.lifetime).Put(cache.Item[document]{Group: j.key.Name, Value: live})
 	}
 	return nil
 }

@@ -38,7 +38,8 @@ type entry struct {
 	// The rest is for pools.
 
 	// Strategy and Group are what the latest create asked for, and Why is the reason
-	// that earlier strategies were passed over.
+	// that earlier strategies were passed over. The first two are cleared if the pool
+	// may have been up unseen, which rules out a discard.
 	Strategy reservation.Strategy `json:"strategy,omitempty"`
 	Group    string               `json:"group,omitempty"`
 	Why      string               `json:"why,omitempty"`
@@ -99,6 +100,22 @@ func (j *job) load(journal billet.Journal) (err error) {
 		j.journal = journal
 	}
 	return err
+}
+
+// mendClock replaces the times that only a wrong clock can have written, and that
+// would otherwise hold the key up until then.
+func (j *job) mendClock(ctx context.Context) error {
+	e := j.entry
+	if time.Until(e.Unanswered) > j.settle {
+		e.Unanswered = stamp(0)
+	}
+	if time.Until(e.Write.NotBefore) > j.maxBackoff()+j.settle {
+		e.Write.NotBefore = stamp(0)
+	}
+	if e.Unanswered.Equal(j.entry.Unanswered) && e.Write == j.entry.Write {
+		return nil
+	}
+	return j.save(ctx, e)
 }
 
 // save makes e the job's entry, once it is durable.

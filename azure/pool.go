@@ -179,7 +179,8 @@ func (j *poolJob) try(ctx context.Context, demand reservation.Demand) (_ Status,
 	selection, err := j.selector.Select(ctx, reservation.Request{Key: claimant(j.id), Policy: j.req.Spec.Capacity, Demand: demand, State: next.Selector})
 	next.Selector, next.Claim = selection.State, claim{}
 	if errors.Is(err, reservation.ErrClaimed) {
-		return waiting(machine.Pending, err.Error(), j.poll()), false, j.save(ctx, next)
+		// The other pool takes minutes, and each look at the groups is several requests.
+		return waiting(machine.Pending, err.Error(), j.lifetime), false, j.save(ctx, next)
 	}
 	if err != nil {
 		return pending, false, cmp.Or(j.save(ctx, next), err)
@@ -223,7 +224,7 @@ func (j *poolJob) prepare(ctx context.Context, body document) (wait string, c cl
 		return "", claim{}, err
 	}
 	added := max(body.number("properties.count"), body.number("properties.minCount"))
-	if !j.entry.refusable() {
+	if j.entry.Launched || !j.entry.Exists {
 		added -= j.live.number("properties.count")
 	}
 	if group := capacityOf(j.live).ReservationID; group != "" && added > 0 {

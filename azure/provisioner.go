@@ -64,7 +64,7 @@ type Provisioner struct {
 	beforeCluster func(context.Context, billet.Key, *armcontainerservice.ManagedCluster) error
 
 	// All go by lower-case resource ID, but for flavors, which goes by region.
-	pools    cache.Listings[[]byte]
+	pools    cache.Listings[document]
 	clusters cache.Memo[string, document]
 	groups   cache.Memo[string, []reserved]
 	flavors  cache.Table[string, regionFlavors]

@@ -61,10 +61,6 @@ func withAndWithoutETags(t *testing.T, test func(*testing.T, *rig)) {
 	t.Run("no ETags", func(t *testing.T) { simulate(t, azuretest.Options{NoETags: true}, test) })
 }
 
-func connect(sim *azuretest.Simulator) (*azure.Provisioner, error) {
-	return azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: sim.ClientOptions()})
-}
-
 func (r *rig) restart() {
 	var err error
 	r.aks, err = azure.New(azuretest.Subscription, r.sim.Credential(), &azure.Options{

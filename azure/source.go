@@ -7,8 +7,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/resourcemanager/compute/armcompute/v9"
-
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/reservation"
 )
@@ -17,6 +15,33 @@ var errGap = errors.New("the reply does not say how much is free")
 
 // source is a subscription's capacity reservation groups.
 type source struct{ client *client }
+
+// reservationGroup is what billet reads of a capacity reservation group.
+type reservationGroup struct {
+	ID, Location string
+	Properties   struct {
+		ReservationType string
+		InstanceView    struct {
+			CapacityReservations []struct {
+				Name            string
+				UtilizationInfo utilization
+			}
+		}
+	}
+}
+
+type utilization struct {
+	CurrentCapacity          *int
+	VirtualMachinesAllocated []struct{}
+}
+
+// listedReservation is what billet reads of a capacity reservation.
+type listedReservation struct {
+	Name       string
+	SKU        struct{ Name string }
+	Zones      []string
+	Properties struct{ ProvisioningState string }
+}
 
 // reserved is one capacity reservation of a group.
 type reserved struct {
@@ -27,7 +52,7 @@ type reserved struct {
 
 // Reservations implements [reservation.Source].
 func (s source) Reservations(ctx context.Context) ([]reservation.Reservation, int, error) {
-	groups, requests, err := list[armcompute.CapacityReservationGroup](ctx, s.client, call{
+	groups, requests, err := list[reservationGroup](ctx, s.client, call{
 		op:  "list reservation groups",
 		url: s.client.url("/subscriptions/"+s.client.subscription+"/providers/Microsoft.Compute/capacityReservationGroups", reservationsVersion, nil),
 	})
@@ -36,11 +61,11 @@ func (s source) Reservations(ctx context.Context) ([]reservation.Reservation, in
 	}
 	var all []reservation.Reservation
 	for _, group := range groups {
-		r := reservation.Reservation{ID: deref(group.ID)}
+		r := reservation.Reservation{ID: group.ID}
 		if r.ID == "" {
 			return nil, 0, billet.Errorf(billet.ErrUnavailable, "list reservation groups: a group has no ID")
 		}
-		if deref(deref(group.Properties).ReservationType) == armcompute.ReservationTypeOpen {
+		if group.Properties.ReservationType == "Open" {
 			r.Unusable = "open, so Azure uses it without being asked"
 			all = append(all, r)
 			continue
@@ -53,7 +78,7 @@ func (s source) Reservations(ctx context.Context) ([]reservation.Reservation, in
 			return nil, 0, err
 		}
 		for _, h := range held {
-			r.Offers = append(r.Offers, reservation.Offer{Flavor: h.size, Region: canonicalRegion(deref(group.Location)), Zone: h.zone, Free: max(h.free, 0)})
+			r.Offers = append(r.Offers, reservation.Offer{Flavor: h.size, Region: canonicalRegion(group.Location), Zone: h.zone, Free: max(h.free, 0)})
 		}
 		all = append(all, r)
 	}
@@ -64,13 +89,13 @@ func (s source) Reservations(ctx context.Context) ([]reservation.Reservation, in
 // zones, and another their use.
 func (s source) read(ctx context.Context, id string) (all []reserved, requests int, err error) {
 	name := path.Base(id)
-	listed, requests, err := list[armcompute.CapacityReservation](ctx, s.client, call{
+	listed, requests, err := list[listedReservation](ctx, s.client, call{
 		op: "list reservations", name: name, url: s.client.url(id+"/capacityReservations", reservationsVersion, nil),
 	})
 	if err != nil || len(listed) == 0 {
 		return nil, requests, err
 	}
-	var group armcompute.CapacityReservationGroup
+	var group reservationGroup
 	get := call{
 		op: "get reservation group", name: name, read: into(&group),
 		url: s.client.url(id, reservationsVersion, url.Values{"$expand": {"instanceView"}}),
@@ -78,19 +103,19 @@ func (s source) read(ctx context.Context, id string) (all []reserved, requests i
 	if _, err := s.client.do(ctx, get); err != nil {
 		return nil, requests, err
 	}
-	use := map[string]*armcompute.CapacityReservationUtilization{}
-	for _, view := range deref(deref(group.Properties).InstanceView).CapacityReservations {
-		use[strings.ToLower(deref(deref(view).Name))] = deref(view).UtilizationInfo
+	use := map[string]utilization{}
+	for _, view := range group.Properties.InstanceView.CapacityReservations {
+		use[strings.ToLower(view.Name)] = view.UtilizationInfo
 	}
 	for _, r := range listed {
-		u, size := use[strings.ToLower(deref(r.Name))], deref(deref(r.SKU).Name)
+		u, size := use[strings.ToLower(r.Name)], r.SKU.Name
 		// To take a gap in the reply for "none free" would cause a fallback.
-		if size == "" || deref(u).CurrentCapacity == nil && deref(deref(r.Properties).ProvisioningState) == stateSucceeded {
+		if size == "" || u.CurrentCapacity == nil && r.Properties.ProvisioningState == stateSucceeded {
 			return nil, requests, &billet.Error{Kind: billet.ErrUnavailable, Message: get.action() + ": " + errGap.Error(), Err: errGap}
 		}
-		one := reserved{size: size, free: int(deref(deref(u).CurrentCapacity)) - len(deref(u).VirtualMachinesAllocated)}
+		one := reserved{size: size, free: deref(u.CurrentCapacity) - len(u.VirtualMachinesAllocated)}
 		if len(r.Zones) > 0 {
-			one.zone = deref(r.Zones[0])
+			one.zone = r.Zones[0]
 		}
 		all = append(all, one)
 	}

@@ -3,6 +3,8 @@ package azure_test
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,10 +25,26 @@ type (
 	goal func(context.Context, *azure.Provisioner, *billettest.Journals) (azure.Status, error)
 )
 
+// unsigned drops the signature of an operation's URL. Its 3,000 bytes are parsed with
+// every journal record, which would be much of a sweep's time. Other tests keep it.
+type unsigned struct{ next http.RoundTripper }
+
+func (u unsigned) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := u.next.RoundTrip(req)
+	if err == nil {
+		if link, _, signed := strings.Cut(resp.Header.Get("Azure-AsyncOperation"), "&s="); signed {
+			resp.Header.Set("Azure-AsyncOperation", link)
+		}
+	}
+	return resp, err
+}
+
 // life is one run of a controller, which ends when every goal is in the given state.
 func life(want machine.State, goals ...goal) step {
 	return func(ctx context.Context, sim *azuretest.Simulator, journals *billettest.Journals) error {
-		aks, err := connect(sim)
+		options := sim.ClientOptions()
+		options.Transport = &http.Client{Transport: unsigned{sim.HTTPClient().Transport}}
+		aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: options})
 		if err != nil {
 			return err
 		}

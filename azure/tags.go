@@ -71,6 +71,10 @@ func (j *job) tagNames(want document) []string {
 	return names
 }
 
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
 // dropTags makes want remove the tags that billet once wrote and that are no
 // longer asked for. All others on live are somebody else's, and stay.
 func (j *job) dropTags(want, live document) {

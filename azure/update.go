@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/field"
@@ -35,7 +33,7 @@ func (j *ensurer) plan(ctx context.Context) (plan, error) {
 	if err := errs.Err(); err != nil {
 		return plan{}, err
 	}
-	if sent != "" || j.headers.Len() > 0 {
+	if sent != "" || j.headers.Len() > 0 || !j.owns(j.live) {
 		want.object(j.tagsPath)[headersTag] = j.headers.Digest()
 	}
 	p := plan{body: j.live.clone(), tags: j.tagNames(want)}
@@ -47,24 +45,31 @@ func (j *ensurer) plan(ctx context.Context) (plan, error) {
 // recover finds out why the resource has failed, and in time writes it again,
 // changed or not: that is how AKS is told to try once more.
 func (j *ensurer) recover(ctx context.Context, p plan) (Status, error) {
-	if w := j.entry.Write; j.entry.Exists && (w.Cause == "" || w.Operation != "") {
-		o, err := j.outcome(ctx)
-		if err != nil {
+	e := j.entry
+	if !e.Exists {
+		return j.update(ctx, p, j.report())
+	}
+	var o outcome
+	if w := e.Write; w.Cause == "" || w.Operation != "" {
+		var err error
+		if o, err = j.outcome(ctx); err != nil || o.running() {
 			return j.report(), err
 		}
 		j.confirm()
-		e := j.withFailure(j.entry, j.goal, o, j.headers)
+		e = j.withFailure(e, j.goal, o, j.headers)
 		e.Claim = claim{}
-		// What failed may have come after a create that succeeded. If nothing rules that
-		// out and an hour has passed, the pool could have work on it.
-		e.Launched = e.Launched || o.Status == stateSucceeded || o.Status == "" && time.Since(w.NotBefore) > 120*j.lifetime
-		e.Discarded = e.refusable() && o.Error.kind() == billet.ErrNoCapacity
-		if err := j.save(ctx, e); err != nil {
-			return j.report(), err
-		}
-		if e.Discarded {
-			return j.discard(ctx)
-		}
+	}
+	// What failed may have come after a create that succeeded.
+	e.Launched = e.Launched || o.Status == stateSucceeded
+	if e.refusable() && o.Status == "" && j.overdue() {
+		e.Strategy, e.Group = "", "" // nothing rules that out, so it could have work on it
+	}
+	e.Discarded = e.refusable() && o.Error.kind() == billet.ErrNoCapacity
+	if err := j.save(ctx, e); err != nil {
+		return j.report(), err
+	}
+	if e.Discarded {
+		return j.discard(ctx)
 	}
 	return j.update(ctx, p, j.report())
 }
@@ -81,8 +86,9 @@ func (j *ensurer) update(ctx context.Context, p plan, status Status) (Status, er
 	if wait != "" {
 		return waiting(status.State, strings.TrimPrefix(status.Reason+"; "+wait, "; "), j.poll()), nil
 	}
+	j.confirm() // the new claim takes the place of any earlier one
 	next := j.entry
-	next.Claim, next.Tags = claim, slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Tags, p.tags))))
+	next.Claim, next.Tags = claim, union(next.Tags, p.tags)
 	if !next.Exists { // adopted
 		next.Exists, next.Launched, next.Strategy, next.Group, next.Why = true, true, "", "", ""
 	}
@@ -94,7 +100,7 @@ func (j *ensurer) update(ctx context.Context, p plan, status Status) (Status, er
 	}
 	switch err := j.write(ctx, next, j.goal, c); {
 	case errors.Is(err, errBusy):
-		return j.pause(status.State, reasonBusy)
+		return j.pause(status.State, status.Reason)
 	case err != nil:
 		return status, err
 	}

@@ -18,11 +18,18 @@ const maxOperationBytes = 16 << 10
 
 const reasonBusy = "another operation got in the way"
 
-// backoff is the wait after the nth write in a row with one goal: from base up to
-// 10 minutes. AKS takes a burst of 20 writes to a resource, then one a minute.
+// maxBackoff is 10 minutes. AKS takes a burst of 20 writes to a resource, then one
+// a minute.
+func (j *job) maxBackoff() time.Duration { return 20 * j.lifetime }
+
+// backoff is the end of the wait after the nth write in a row with one goal.
 func (j *job) backoff(base time.Duration, n int) time.Time {
-	return stamp(pace.Backoff(base, 20*j.lifetime, n))
+	return stamp(pace.Backoff(base, j.maxBackoff(), n))
 }
+
+// overdue reports whether the latest write could have been followed up an hour ago.
+// Anything may have happened to the resource since.
+func (j *job) overdue() bool { return time.Since(j.entry.Write.NotBefore) > 120*j.lifetime }
 
 // write saves next with the intent to make c, makes it, and saves what came of it.
 // Nothing is sent unless the first save succeeds.
@@ -30,9 +37,9 @@ func (j *job) write(ctx context.Context, next entry, goal string, c call) error 
 	if err := j.client.gate.Check(); err != nil {
 		return err
 	}
-	tries, earlier := 1, next.Unanswered
-	if next.Write.Goal == goal {
-		tries += next.Write.Tries
+	tries, last, earlier := 1, next.Write, next.Unanswered
+	if last.Goal == goal {
+		tries += last.Tries
 	}
 	next.Write, next.Unanswered = attempt{Goal: goal, Tries: tries, NotBefore: j.backoff(j.poll(), tries)}, stamp(0)
 	if err := j.save(ctx, next); err != nil {
@@ -56,8 +63,12 @@ func (j *job) write(ctx context.Context, next entry, goal string, c call) error 
 			j.release()
 		}
 	}
-	if err != nil && !errors.Is(err, errBusy) {
+	switch {
+	case err == nil:
+	case !errors.Is(err, errBusy):
 		next.Write.Cause, next.Write.Kind = err.Error(), billet.KindOf(err)
+	case j.live.failed() && last.Goal == goal && last.Kind == "":
+		next.Write.Cause = last.Cause // nothing has happened to change it
 	}
 	if saveErr := j.save(ctx, next); saveErr != nil {
 		return saveErr
@@ -96,6 +107,9 @@ type outcome struct {
 	Error  problem `json:"error"`
 }
 
+// running reports whether the operation has yet to end. Its resource may be ahead of it.
+func (o outcome) running() bool { return o.Status != "" && busy(o.Status) }
+
 // outcome asks how the latest write's operation ended. Nothing else says why a
 // resource has failed.
 func (j *job) outcome(ctx context.Context) (outcome, error) {
@@ -105,12 +119,12 @@ func (j *job) outcome(ctx context.Context) (outcome, error) {
 		return o, nil
 	}
 	_, err := j.client.do(ctx, call{op: "get operation", url: link, read: into(&o)})
-	switch billet.KindOf(err) {
-	case billet.ErrNotFound, billet.ErrDenied, billet.ErrInvalid: // the link has expired
+	kind := billet.KindOf(err)
+	expired := kind == billet.ErrNotFound || kind == billet.ErrDenied || kind == billet.ErrInvalid || errors.Is(err, errNoCode)
+	if expired || o.running() && j.overdue() {
 		return outcome{}, nil
-	default:
-		return o, err
 	}
+	return o, err
 }
 
 // withFailure returns e with the failure of its operation recorded, and a longer

@@ -1,7 +1,6 @@
 package azuretest
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -132,7 +131,11 @@ func busy(body object) bool {
 }
 
 func withState(body object, state string) object {
-	return merge(clone(body), object{"properties": object{"provisioningState": state}})
+	p := maps.Clone(child(body, "properties"))
+	p["provisioningState"] = state
+	body = maps.Clone(body)
+	body["properties"] = p
+	return body
 }
 
 func child(o object, name string) object {
@@ -157,10 +160,27 @@ func items(o object, name string) []any {
 
 // clone returns a deep copy, with the types that decoding gives.
 func clone(o object) object {
-	data, _ := json.Marshal(o) // it holds nothing but JSON values
-	c := object{}
-	_ = json.Unmarshal(data, &c)
+	c := make(object, len(o))
+	for key, value := range o {
+		c[key] = cloneValue(value)
+	}
 	return c
+}
+
+func cloneValue(value any) any {
+	switch value := value.(type) {
+	case object:
+		return clone(value)
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = cloneValue(item)
+		}
+		return list
+	case int:
+		return float64(value)
+	}
+	return value
 }
 
 // merge applies a JSON merge patch to o, and returns it.
