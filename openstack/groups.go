@@ -2,15 +2,19 @@ package openstack
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servergroups"
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/internal/pace"
 )
 
 // GroupPolicy says how a server group spreads its members over hosts.
@@ -38,20 +42,28 @@ type groupReply struct {
 
 func (r *groupReply) complete() bool { return r.Group.ID != "" }
 
-// groupName ends in the key's mark, since a group has no other place for it. It is
-// a stored format.
-func groupName(key billet.Key) string {
-	return fmt.Sprintf("%.200s-%s", key.Name, key.Mark())
-}
+// A group has no place for a mark but its name, so these two are stored formats.
+//
+// Nova lets names repeat and has no conditional create, and a group's place in a
+// listing can change as slower creates commit. So a writer first creates a claim, which
+// is a group too, and goes on only if a listing then shows no other. Of two that race,
+// at least one sees the other's.
+const (
+	groupName = "%.200s-%s"          // the key's name and mark
+	claimName = "billet-claim-%d-%s" // the Unix time and the key's mark
+
+	// claimLifetime is how long a claim holds others off, if its writer never returns.
+	claimLifetime = 4 * time.Minute
+)
 
 // EnsureServerGroup returns the ID of the key's server group, and creates it if
 // there is none. The key's name tells an owner's groups apart, as "control-plane"
-// might. It is safe to repeat and to race. Each call lists the groups, so save the ID.
+// might. Each call lists the groups, so save the ID.
 //
-// Nova cannot refuse a second group, so a create that lands after its retry leaves an
-// empty twin. That is never returned, and goes with [Cloud.DeleteServerGroup].
-//
-// A group that exists with another policy is [billet.ErrConflict].
+// It is safe to repeat and to race. While another process is creating the group, or
+// for 4 minutes after one was cut short, it is [billet.ErrUnavailable] with a
+// [billet.RetryAfter]. A create briefly needs quota for two groups. A group that exists
+// with another policy is [billet.ErrConflict].
 func (c *Cloud) EnsureServerGroup(ctx context.Context, key billet.Key, policy GroupPolicy) (id string, err error) {
 	var errs field.Errors
 	errs.Nest("key", key.Validate())
@@ -67,51 +79,80 @@ func (c *Cloud) EnsureServerGroup(ctx context.Context, key billet.Key, policy Gr
 	}
 	defer unlock()
 
-	groups, err := c.markedGroups(ctx, key)
-	if err == nil && len(groups) == 0 {
-		groups, err = c.createGroup(ctx, key, policy)
+	g, err := c.survey(ctx, key, "")
+	if err == nil && g.ID == "" {
+		g, err = c.claimAndCreate(ctx, key, policy)
 	}
 	if err != nil {
 		return "", err
 	}
-	chosen := chooseGroup(groups)
-	if !slices.Contains(chosen.Policies, policy) {
+	if !slices.Contains(g.Policies, policy) {
 		return "", billet.Errorf(billet.ErrConflict,
-			"server group %s of %s has the policy %s, not %s, and Nova cannot change that", chosen.ID, key, chosen.Policies, policy)
+			"server group %s of %s has the policy %s, not %s, and Nova cannot change that", g.ID, key, g.Policies, policy)
 	}
-	return chosen.ID, nil
+	return g.ID, nil
 }
 
-// chooseGroup picks the same group for everyone: the one in use, or else the
-// oldest, which Nova lists first. The lowest ID would change with a later create.
-func chooseGroup(groups []group) group {
-	return groups[max(0, slices.IndexFunc(groups, func(g group) bool { return len(g.Members) > 0 }))]
+// survey returns the key's group, which is zero if there is none and the way is clear
+// to make it. It removes claims that are done with, but not the caller's own.
+func (c *Cloud) survey(ctx context.Context, key billet.Key, ownClaim string) (group, error) {
+	marked, err := c.markedGroups(ctx, key)
+	if err != nil {
+		return group{}, err
+	}
+	var found group
+	claims := map[string]time.Time{}
+	for _, g := range marked {
+		var unix int64
+		_, err := fmt.Sscanf(g.Name, claimName, &unix, new(string))
+		if err == nil && g.Name != fmt.Sprintf(groupName, key.Name, key.Mark()) {
+			claims[g.ID] = time.Unix(unix, 0)
+		} else if found.ID == "" || len(found.Members) == 0 && len(g.Members) > 0 {
+			found = g // of twins, the one in use
+		}
+	}
+	delete(claims, ownClaim)
+	for _, id := range slices.Sorted(maps.Keys(claims)) {
+		if found.ID == "" && time.Since(claims[id]).Abs() < claimLifetime {
+			// Racers must not come back together, and they share the key.
+			wait := time.Second + time.Duration(pace.Spread(ownClaim+time.Now().String())*float64(4*time.Second))
+			return group{}, &billet.Error{Kind: billet.ErrUnavailable, Message: "another create of the server group of " + key.String() + " may be under way", RetryAfter: wait}
+		}
+		if err := c.deleteGroup(ctx, id); err != nil {
+			return group{}, err
+		}
+	}
+	return found, nil
 }
 
-// createGroup creates a group, and returns all that the key then has. Names are not
-// unique, so one that lost a race is taken back.
-func (c *Cloud) createGroup(ctx context.Context, key billet.Key, policy GroupPolicy) ([]group, error) {
+func (c *Cloud) claimAndCreate(ctx context.Context, key billet.Key, policy GroupPolicy) (group, error) {
+	// If this process stalls, its create must not go out after its claim has lapsed.
+	claimed, cancel := context.WithTimeout(ctx, claimLifetime/2)
+	defer cancel()
+	claim, err := c.createGroup(claimed, key, fmt.Sprintf(claimName, time.Now().Unix(), key.Mark()), policy)
+	if err != nil {
+		return group{}, err
+	}
+	g, err := c.survey(claimed, key, claim.ID)
+	if err == nil && g.ID == "" {
+		g, err = c.createGroup(claimed, key, fmt.Sprintf(groupName, key.Name, key.Mark()), policy)
+		if errors.Is(err, billet.ErrOutcomeUnknown) {
+			return group{}, err // the claim stays, until the group has had time to show
+		}
+	}
+	return g, billet.Join(err, c.deleteGroup(ctx, claim.ID))
+}
+
+func (c *Cloud) createGroup(ctx context.Context, key billet.Key, name string, policy GroupPolicy) (group, error) {
 	var reply groupReply
 	err := c.nova.do(ctx, call{
 		op: "create server group", subject: key.Name, method: http.MethodPost, url: c.nova.url("os-server-groups"), reply: &reply,
-		body: map[string]servergroups.CreateOpts{"server_group": {Name: groupName(key), Policies: []string{string(policy)}}},
+		body: map[string]servergroups.CreateOpts{"server_group": {Name: name, Policies: []string{string(policy)}}},
 	})
-	if err != nil {
-		return nil, err
-	}
-	groups, err := c.markedGroups(ctx, key)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(groups) == 0:
-		return []group{reply.Group}, nil
-	case chooseGroup(groups).ID != reply.Group.ID:
-		return groups, c.deleteGroup(ctx, reply.Group)
-	}
-	return groups, nil
+	return reply.Group, err
 }
 
-// DeleteServerGroup deletes the key's server group, and any twin that a lost reply
+// DeleteServerGroup deletes the key's server group, and whatever an interrupted create
 // left. It returns nil if there is none. Members keep running, where they are.
 func (c *Cloud) DeleteServerGroup(ctx context.Context, key billet.Key) error {
 	var invalid field.Errors
@@ -121,7 +162,7 @@ func (c *Cloud) DeleteServerGroup(ctx context.Context, key billet.Key) error {
 	groups, err := c.markedGroups(ctx, key)
 	errs := []error{err}
 	for _, g := range groups {
-		errs = append(errs, c.deleteGroup(ctx, g))
+		errs = append(errs, c.deleteGroup(ctx, g.ID))
 	}
 	return billet.Join(errs...)
 }
@@ -132,8 +173,8 @@ func (c *Cloud) markedGroups(ctx context.Context, key billet.Key) ([]group, erro
 	return slices.DeleteFunc(groups, func(g group) bool { return !strings.HasSuffix(g.Name, mark) }), err
 }
 
-func (c *Cloud) deleteGroup(ctx context.Context, g group) error {
+func (c *Cloud) deleteGroup(ctx context.Context, id string) error {
 	return ignore(billet.ErrNotFound, c.nova.do(ctx, call{
-		op: "delete server group", subject: g.ID, method: http.MethodDelete, url: c.nova.url("os-server-groups", g.ID),
+		op: "delete server group", subject: id, method: http.MethodDelete, url: c.nova.url("os-server-groups", id),
 	}))
 }

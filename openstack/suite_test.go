@@ -1,12 +1,14 @@
 package openstack_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servergroups"
@@ -15,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/billettest"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/openstack"
 	"github.com/billet-go/billet/openstack/openstacktest"
@@ -134,9 +137,10 @@ func testRacingGroups(t *testing.T, w *world) {
 		for i := range ids {
 			cloud := w.cloud(t)
 			wg.Go(func() {
-				var err error
-				ids[i], err = cloud.EnsureServerGroup(t.Context(), key, openstack.SoftAntiAffinity)
-				assert.NoError(t, err)
+				assert.NoError(t, billettest.Converge(t.Context(), func(ctx context.Context) (_ time.Duration, err error) {
+					ids[i], err = cloud.EnsureServerGroup(ctx, key, openstack.SoftAntiAffinity)
+					return billet.RetryAfter(err), err
+				}))
 			})
 		}
 		wg.Wait()

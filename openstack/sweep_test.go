@@ -2,7 +2,11 @@ package openstack_test
 
 import (
 	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -84,25 +88,51 @@ func TestSweep(t *testing.T) {
 	}
 }
 
-// A create that lands late leaves a twin, so the groups are compared only once they
-// are deleted. Until then every call must name the same one.
 func TestSweepServerGroup(t *testing.T) {
 	key := billet.Key{Owner: owner, Name: "control-plane"}
 	report, err := billettest.Sweep(t, func() *openstacktest.Simulator { return openstacktest.New(nil) },
-		func(ctx context.Context, sim *openstacktest.Simulator, journals *billettest.Journals) error {
-			for saved := journals.Open(key).Load(); saved != "deleting"; saved = journals.Open(key).Load() {
-				id, err := connect(t, sim, nobody).EnsureServerGroup(ctx, key, openstack.AntiAffinity)
-				if err != nil {
-					return err
-				}
-				if journals.Set(key, id); saved != "" {
-					assert.Equal(t, saved, id)
-					journals.Set(key, "deleting")
-				}
-				time.Sleep(5 * time.Minute)
+		func(ctx context.Context, sim *openstacktest.Simulator, _ *billettest.Journals) error {
+			// A claim that lands late stays until the next call.
+			first, err := connect(t, sim, nobody).EnsureServerGroup(ctx, key, openstack.AntiAffinity)
+			if err != nil {
+				return err
 			}
+			time.Sleep(5 * time.Minute)
+			second, err := connect(t, sim, nobody).EnsureServerGroup(ctx, key, openstack.AntiAffinity)
+			if err == nil {
+				assert.Equal(t, first, second)
+			}
+			return err
+		},
+		func(ctx context.Context, sim *openstacktest.Simulator, _ *billettest.Journals) error {
 			return connect(t, sim, nobody).DeleteServerGroup(ctx, key)
 		})
 	require.NoError(t, err)
 	require.Empty(t, report.Left)
+}
+
+// Whatever the order in which their requests take effect, racers agree on one group.
+func TestServerGroupRaces(t *testing.T) {
+	key := billet.Key{Owner: owner, Name: "billet-claim-1"}
+	for seed := range uint64(100) {
+		synctest.Test(t, func(t *testing.T) {
+			sim, random := openstacktest.New(nil), rand.New(rand.NewPCG(seed, 0))
+			sim.SetLatency(func(billettest.Request) time.Duration { return time.Duration(random.Int64N(int64(time.Second))) })
+			ids := make([]string, 4)
+			var wg sync.WaitGroup
+			for i := range ids {
+				cloud := connect(t, sim, nobody)
+				wg.Go(func() {
+					assert.NoError(t, billettest.Converge(t.Context(), func(ctx context.Context) (_ time.Duration, err error) {
+						ids[i], err = cloud.EnsureServerGroup(ctx, key, openstack.AntiAffinity)
+						return billet.RetryAfter(err), err
+					}))
+				})
+			}
+			wg.Wait()
+			require.Len(t, sim.Resources(), 1, "seed %d", seed)
+			assert.Equal(t, []string{sim.Resources()[0].ID}, slices.Compact(ids), "seed %d", seed)
+			assert.Regexp(t, `"name":"billet-claim-\d{9,}-`+key.Mark()+`"`, sim.Requests()[slices.IndexFunc(sim.Requests(), func(r billettest.Request) bool { return r.Body != "" })].Body)
+		})
+	}
 }
