@@ -27,8 +27,8 @@ type Options struct {
 	// The default is 5 minutes. A create is given up after half of it.
 	SettleTime time.Duration
 
-	// CacheLifetime is how long a listing serves; the default is 30 s. One of many
-	// pages serves a tenth of it for each. Requeue times scale with it, so a test
+	// CacheLifetime is how long a listing serves; the default is 30 s. A long one
+	// serves a tenth of it for each page, or each 100 machines. Requeue times scale with it, so a test
 	// in real time can shorten everything here.
 	CacheLifetime time.Duration
 }

@@ -82,6 +82,22 @@ func TestAListingLivesLongerTheMorePagesItHas(t *testing.T) {
 	assert.Equal(t, 300*time.Second, cache.Lifetime(life, 100))
 }
 
+func TestABigPageCountsAsSeveral(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var listings cache.Listings[int]
+		calls := 0
+		for range 300 {
+			_, err := listings.Fresh(t.Context(), "test", "k", life, func() ([]cache.Item[int], int, error) {
+				calls++
+				return make([]cache.Item[int], 5000), 5, nil
+			})
+			require.NoError(t, err)
+			time.Sleep(time.Second)
+		}
+		assert.Equal(t, 2, calls)
+	})
+}
+
 func TestOurWritesOutrankAListingThatBeganBeforeThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var listings cache.Listings[string]

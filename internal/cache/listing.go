@@ -11,6 +11,10 @@ import (
 // waits for a status to move, and makes a settled machine cost 0.02 calls a minute.
 const DefaultLifetime = 30 * time.Second
 
+// pageItems is the most that counts as one page. Nova sends ten times as many, and
+// reading those as often as its few pages allow makes a scale-up quadratic.
+const pageItems = 100
+
 // Lifetime returns how long a listing of so many pages serves: base, or a tenth
 // of base for each page if that is longer. With a fixed lifetime, a big fleet
 // spends all its time listing.
@@ -176,7 +180,7 @@ func (s *Listings[V]) read(ctx context.Context, name, scope string, base time.Du
 		began := time.Now()
 		items, pages, err := fetch()
 		if err == nil {
-			l.replace(items, pages, began, Lifetime(base, pages))
+			l.replace(items, pages, began, Lifetime(base, max(pages, len(items)/pageItems)))
 		}
 		return err
 	})
