@@ -11,6 +11,7 @@
 // It does not model: what a custom header does (the request log shows them), nodes,
 // quota, roles, resource groups (all exist), the autoscaler and evictions (use
 // [Simulator.Patch]), rate limits on reads, PATCH, or most of AKS's validation.
-// Where Azure's behaviour is unknown it assumes the worse: an update drops the
-// fields that it leaves out.
+// A cluster's update does nothing with the pool profiles in it. Where Azure's
+// behaviour is unknown it assumes the worse: an update drops the fields that it leaves
+// out, but leaving out a pool's tags, labels, taints or autoscaling does not clear them.
 package azuretest

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,15 +25,12 @@ type config struct {
 func parseFlags(args []string, stderr io.Writer) (*config, error) {
 	c := &config{request: azure.PoolRequest{Key: billet.Key{Owner: "aks-headers-example"}, Journal: &billet.MemoryJournal{}}}
 	req := &c.request
-	var annotations []string
+	var lists, annotations []string
 
 	flags := flag.NewFlagSet("aks-headers", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	list := flags.String("aks-custom-headers", "", "headers as az takes them: `NAME=VALUE,...`")
-	flags.Func("annotation", "an annotation, as `KEY=VALUE`; may be repeated", func(text string) error {
-		annotations = append(annotations, text) // checked later: the flag package would print the value
-		return nil
-	})
+	flags.Func("aks-custom-headers", "headers as az takes them: `NAME=VALUE,...`", collect(&lists))
+	flags.Func("annotation", "an annotation, as `KEY=VALUE`; may be repeated", collect(&annotations))
 	flags.BoolVar(&req.HeadersOnCreateOnly, "create-only", false, "keep the headers off the update")
 	flags.StringVar(&req.Key.Name, "pool", "hdrs", "the pool's `name`")
 	flags.StringVar(&req.Spec.Flavor.Name, "size", "Standard_D2s_v5", "the pool's VM `size`")
@@ -53,17 +49,21 @@ func parseFlags(args []string, stderr io.Writer) (*config, error) {
 		return nil, errors.New("takes only flags; give headers with -aks-custom-headers or -annotation")
 	case live != (req.Cluster.ResourceGroup != "") || live != (req.Cluster.Name != ""):
 		return nil, errors.New("-subscription, -resource-group and -cluster go together")
-	case *list != "" && len(annotations) > 0:
+	case len(lists) > 1:
+		return nil, errors.New("-aks-custom-headers is given twice; separate headers with commas")
+	case len(lists) > 0 && len(annotations) > 0:
 		return nil, errors.New("give -aks-custom-headers or -annotation, not both")
-	case live && *list == "" && len(annotations) == 0:
+	case live && len(lists) == 0 && len(annotations) == 0:
 		return nil, errors.New("a real subscription needs -aks-custom-headers or -annotation")
 	case !live:
 		req.Cluster = azure.ClusterRef{ResourceGroup: "demo", Name: "aks"}
 	}
 	if len(annotations) > 0 {
-		req.Headers, err = fromAnnotations(annotations)
-	} else if req.Headers, err = headers.Parse(cmp.Or(*list, sample)); err != nil {
+		req.Headers, err = fromAnnotations(annotations, stderr)
+	} else if req.Headers, err = headers.Parse(append(lists, sample)[0]); err != nil {
 		err = fmt.Errorf("-aks-custom-headers: %w", err)
+	} else if req.Headers.Len() == 0 {
+		err = errors.New("-aks-custom-headers names no header")
 	}
 	if err != nil {
 		return nil, err
@@ -71,7 +71,15 @@ func parseFlags(args []string, stderr io.Writer) (*config, error) {
 	return c, nil
 }
 
-func fromAnnotations(pairs []string) (headers.Set, error) {
+// collect leaves the checking for later: the flag package would print a bad value.
+func collect(values *[]string) func(string) error {
+	return func(text string) error {
+		*values = append(*values, text)
+		return nil
+	}
+}
+
+func fromAnnotations(pairs []string, stderr io.Writer) (headers.Set, error) {
 	annotations := map[string]string{}
 	for i, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
@@ -82,6 +90,9 @@ func fromAnnotations(pairs []string) (headers.Set, error) {
 			return headers.Set{}, fmt.Errorf("-annotation %q is given twice", key)
 		}
 		annotations[key] = value
+		if one, err := headers.FromAnnotations(map[string]string{key: value}); err == nil && one.Len() == 0 {
+			_, _ = fmt.Fprintf(stderr, "ignoring the annotation %q, which names no header\n", key)
+		}
 	}
 	set, err := headers.FromAnnotations(annotations)
 	if err == nil && set.Len() == 0 {

@@ -36,17 +36,19 @@ func TestOnlyWritesCarryTheHeaders(t *testing.T) {
 
 func TestBadInputSaysWhy(t *testing.T) {
 	for args, want := range map[string]string{
-		"-aks-custom-headers Authorization=hidden": "controls the request",
-		"-aks-custom-headers hidden":               "item 1",
-		"-annotation hidden":                       "must be KEY=VALUE",
-		"-annotation custom-header-A=hidden":       "no annotation begins with",
-		"-annotation a=1 -annotation a=2":          "given twice",
-		"-annotation a=1 -aks-custom-headers A=1":  "not both",
-		"-cluster prod":                            "go together",
-		"-pool Big-Pool":                           "key.name",
-		"-size Standard_Z1":                        "VMSizeNotSupported",
-		"-pool system":                             "leaves it alone",
-		"A=hidden":                                 "takes only flags",
+		"-aks-custom-headers Authorization=hidden":             "controls the request",
+		"-aks-custom-headers hidden":                           "item 1",
+		"-annotation hidden":                                   "must be KEY=VALUE",
+		"-annotation custom-header-A=hidden":                   "no annotation begins with",
+		"-annotation a=1 -annotation a=2":                      "given twice",
+		"-annotation a=1 -aks-custom-headers A=1":              "not both",
+		"-aks-custom-headers A=hidden -aks-custom-headers B=1": "given twice",
+		"-aks-custom-headers=":                                 "names no header",
+		"-cluster prod":                                        "go together",
+		"-pool Big-Pool":                                       "key.name",
+		"-size Standard_Z1":                                    "VMSizeNotSupported",
+		"-pool system":                                         "leaves it alone",
+		"A=hidden":                                             "takes only flags",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var out strings.Builder
@@ -55,4 +57,11 @@ func TestBadInputSaysWhy(t *testing.T) {
 			assert.NotContains(t, err.Error()+out.String(), "hidden")
 		})
 	}
+}
+
+func TestAnAnnotationThatIsNoHeaderIsPointedOut(t *testing.T) {
+	var stderr strings.Builder
+	_, err := parseFlags([]string{"-annotation", headers.AnnotationPrefix + "A=1", "-annotation", "custom-header-B=hidden"}, &stderr)
+	require.NoError(t, err)
+	assert.Equal(t, "ignoring the annotation \"custom-header-B\", which names no header\n", stderr.String())
 }
