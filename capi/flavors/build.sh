@@ -29,9 +29,9 @@ for overlay; do
 	mv "$objects"/admissionregistration.* "$scratch/policies"
 
 	# kustomize drops quotes, and YAML would then read a name such as 1 or "no" as something
-	# else. So quote each variable again, but for counts, ports and lists.
+	# else. So quote each variable again, but for counts, ports, lists and those that default to "".
 	cluster=("$objects"/*_cluster_*.yaml)
-	stream "${cluster[@]}" | sed -E '/_(COUNT|PORT)[:\/}]|:=\[/! s/ (\$\{[^}]*\})$/ "\1"/' \
+	stream "${cluster[@]}" | sed -E '/_(COUNT|PORT)[:\/}]|:=[["]/! s/ (\$\{[^}]*\})$/ "\1"/' \
 		>"$scratch/out/cluster-template-$(basename "$(realpath "$overlay")").yaml"
 	rm "${cluster[@]}"
 

@@ -31,7 +31,7 @@ spec:
     - name: securityGroups
       value: ${OPENSTACK_SECURITY_GROUPS:=[]}
     - name: keyPair
-      value: "${OPENSTACK_KEY_PAIR:=}"
+      value: ${OPENSTACK_KEY_PAIR:=""}
     - name: dnsServers
       value: ${OPENSTACK_DNS_SERVERS:=[]}
     - name: workerFlavor

@@ -31,7 +31,7 @@ spec:
     - name: securityGroups
       value: ${OPENSTACK_SECURITY_GROUPS:=[]}
     - name: keyPair
-      value: "${OPENSTACK_KEY_PAIR:=}"
+      value: ${OPENSTACK_KEY_PAIR:=""}
     - name: dnsServers
       value: ${OPENSTACK_DNS_SERVERS:=[]}
     - name: workerFlavor
@@ -42,7 +42,7 @@ spec:
         name: "${OPENSTACK_CONTROL_PLANE_FLAVOR:=m1.medium}"
     - name: controlPlaneAddress
       value:
-        host: "${CONTROL_PLANE_ENDPOINT_HOST:=}"
+        host: ${CONTROL_PLANE_ENDPOINT_HOST:=""}
         port: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
         vip: "${CONTROL_PLANE_VIP}"
     version: "${KUBERNETES_VERSION}"

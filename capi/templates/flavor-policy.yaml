@@ -19,24 +19,28 @@ spec:
   validations:
   - expression: oldObject == null || variables.is == variables.was
     messageExpression: '''spec.topology.classRef.name: a cluster keeps its flavor,
-      so it cannot move to or from '' + variables.class + '', other than to a version
-      of it such as '' + variables.class + ''-v2'''
+      so it cannot move to or from '' + variables.flavor + '', other than to a version
+      of it such as '' + variables.flavor + ''-v2'''
   - expression: '!variables.is || variables.controlPlaneCount in [0, variables.count]
       || variables.was && variables.count == oldObject.?spec.topology.controlPlane.replicas.orValue(0)'
     messageExpression: '''spec.topology.controlPlane.replicas: must be '' + string(variables.controlPlaneCount)
-      + '' in a cluster of '' + variables.class'
+      + '' in a cluster of '' + variables.flavor'
   variables:
   - expression: '''billet-dev'''
     name: class
   - expression: "0"
     name: controlPlaneCount
-  - expression: '''^'' + variables.class + ''(-v?[0-9].*)?$'''
+  - expression: '''(-v?[0-9].*)?$'''
+    name: version
+  - expression: variables.class.substring(0, size(variables.class) - size(variables.class.find(variables.version)))
+    name: flavor
+  - expression: '''^'' + variables.flavor + variables.version'
     name: pattern
   - expression: object.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
     name: is
   - expression: oldObject != null && oldObject.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
     name: was
-  - expression: object.?spec.topology.controlPlane.replicas.orValue(0)
+  - expression: int(object.?spec.topology.controlPlane.replicas.orValue(0))
     name: count
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -59,24 +63,28 @@ spec:
   validations:
   - expression: oldObject == null || variables.is == variables.was
     messageExpression: '''spec.topology.classRef.name: a cluster keeps its flavor,
-      so it cannot move to or from '' + variables.class + '', other than to a version
-      of it such as '' + variables.class + ''-v2'''
+      so it cannot move to or from '' + variables.flavor + '', other than to a version
+      of it such as '' + variables.flavor + ''-v2'''
   - expression: '!variables.is || variables.controlPlaneCount in [0, variables.count]
       || variables.was && variables.count == oldObject.?spec.topology.controlPlane.replicas.orValue(0)'
     messageExpression: '''spec.topology.controlPlane.replicas: must be '' + string(variables.controlPlaneCount)
-      + '' in a cluster of '' + variables.class'
+      + '' in a cluster of '' + variables.flavor'
   variables:
   - expression: '''billet-prod'''
     name: class
   - expression: "3"
     name: controlPlaneCount
-  - expression: '''^'' + variables.class + ''(-v?[0-9].*)?$'''
+  - expression: '''(-v?[0-9].*)?$'''
+    name: version
+  - expression: variables.class.substring(0, size(variables.class) - size(variables.class.find(variables.version)))
+    name: flavor
+  - expression: '''^'' + variables.flavor + variables.version'
     name: pattern
   - expression: object.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
     name: is
   - expression: oldObject != null && oldObject.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
     name: was
-  - expression: object.?spec.topology.controlPlane.replicas.orValue(0)
+  - expression: int(object.?spec.topology.controlPlane.replicas.orValue(0))
     name: count
 ---
 apiVersion: admissionregistration.k8s.io/v1

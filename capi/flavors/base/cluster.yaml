@@ -26,6 +26,6 @@ spec:
       - {name: imagePrefix, value: "${OPENSTACK_IMAGE_PREFIX:=node}"}
       - {name: network, value: "${OPENSTACK_NETWORK:=shared}"}
       - {name: securityGroups, value: "${OPENSTACK_SECURITY_GROUPS:=[]}"}
-      - {name: keyPair, value: "${OPENSTACK_KEY_PAIR:=}"}
+      - {name: keyPair, value: '${OPENSTACK_KEY_PAIR:=""}'}
       - {name: dnsServers, value: "${OPENSTACK_DNS_SERVERS:=[]}"}
       - {name: workerFlavor, value: {name: "${OPENSTACK_WORKER_FLAVOR:=m1.small}"}}

@@ -19,25 +19,29 @@ spec:
     - name: controlPlaneCount
       expression: "0"
     # Later classes of a flavor add a version to its name, such as -v2.
+    - name: version
+      expression: "'(-v?[0-9].*)?$'"
+    - name: flavor
+      expression: variables.class.substring(0, size(variables.class) - size(variables.class.find(variables.version)))
     - name: pattern
-      expression: "'^' + variables.class + '(-v?[0-9].*)?$'"
+      expression: "'^' + variables.flavor + variables.version"
     - name: is
       expression: object.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
     - name: was
       expression: oldObject != null && oldObject.?spec.topology.classRef.name.orValue('').matches(variables.pattern)
     - name: count
-      expression: object.?spec.topology.controlPlane.replicas.orValue(0)
+      expression: int(object.?spec.topology.controlPlane.replicas.orValue(0))
   validations:
     - expression: oldObject == null || variables.is == variables.was
       messageExpression: >-
-        'spec.topology.classRef.name: a cluster keeps its flavor, so it cannot move to or from ' + variables.class
-        + ', other than to a version of it such as ' + variables.class + '-v2'
+        'spec.topology.classRef.name: a cluster keeps its flavor, so it cannot move to or from ' + variables.flavor
+        + ', other than to a version of it such as ' + variables.flavor + '-v2'
     # A cluster from before the policy keeps its count, so that it can still be changed and deleted.
     - expression: >-
         !variables.is || variables.controlPlaneCount in [0, variables.count]
         || variables.was && variables.count == oldObject.?spec.topology.controlPlane.replicas.orValue(0)
       messageExpression: >-
-        'spec.topology.controlPlane.replicas: must be ' + string(variables.controlPlaneCount) + ' in a cluster of ' + variables.class
+        'spec.topology.controlPlane.replicas: must be ' + string(variables.controlPlaneCount) + ' in a cluster of ' + variables.flavor
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -17,7 +17,7 @@ patches:
           name: controlPlaneAddress
           value:
             vip: ${CONTROL_PLANE_VIP}
-            host: ${CONTROL_PLANE_ENDPOINT_HOST:=}
+            host: ${CONTROL_PLANE_ENDPOINT_HOST:=""}
             port: ${CONTROL_PLANE_ENDPOINT_PORT:=6443}
 # Control-plane machines are set up as workers are.
 replacements:

@@ -1,0 +1,219 @@
+//go:build integration
+
+package flavors
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	bootstrapv1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
+	controlplanev1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/billet-go/billet/capi/api/v1alpha1"
+	"github.com/billet-go/billet/capi/internal/standin"
+	"github.com/billet-go/billet/capi/internal/testenv"
+)
+
+func assertYAML[T any](t *testing.T, want string, got T) {
+	t.Helper()
+	text, err := yaml.Marshal(got)
+	require.NoError(t, err)
+	assert.YAMLEq(t, want, string(text))
+}
+
+// pool returns what a pool's machines are made from.
+func (c cluster) pool(t *testing.T, name string) (clusterv1.MachineDeploymentSpec, v1alpha1.BilletMachineSpec) {
+	t.Helper()
+	var pools clusterv1.MachineDeploymentList
+	require.NoError(t, env.List(t.Context(), &pools, client.InNamespace(c.Namespace),
+		client.MatchingLabels{clusterv1.ClusterTopologyMachineDeploymentNameLabel: name}))
+	require.Len(t, pools.Items, 1)
+	return pools.Items[0].Spec, c.machineTemplate(t, pools.Items[0].Spec.Template.Spec.InfrastructureRef.Name)
+}
+
+func (c cluster) machineTemplate(t *testing.T, name string) v1alpha1.BilletMachineSpec {
+	t.Helper()
+	var template v1alpha1.BilletMachineTemplate
+	c.get(t, name, &template)
+	return template.Spec.Template.Spec
+}
+
+func (c cluster) infrastructure(t *testing.T) v1alpha1.BilletClusterSpec {
+	t.Helper()
+	var infra v1alpha1.BilletCluster
+	c.get(t, c.awaitTopology(t).Spec.InfrastructureRef.Name, &infra)
+	infra.Spec.OwnerID = ""
+	return infra.Spec
+}
+
+// generated returns the Cluster in a manifest.
+func generated(t *testing.T, manifest []byte) (object clusterv1.Cluster) {
+	t.Helper()
+	objects, err := testenv.Decode(manifest)
+	require.NoError(t, err)
+	for _, o := range objects {
+		if o.GetKind() == "Cluster" {
+			require.NoError(t, env.Scheme().Convert(o, &object, nil))
+		}
+	}
+	return object
+}
+
+func TestProdNeedsOnlyAVersionAndAVIP(t *testing.T) {
+	c := newCluster(t)
+	_, err := output(c.generate(t, "prod"))
+	require.ErrorContains(t, err, "value for variables [CONTROL_PLANE_VIP] is not set")
+
+	manifest := run(t, c.generate(t, "prod", "CONTROL_PLANE_VIP="+vip))
+	c.create(t, manifest)
+	assertYAML(t, `
+controlPlaneEndpoint: {host: 10.6.255.10, port: 6443}
+failureDomains: [nova]
+openstack: {secretName: clouds-yaml, cloud: tenant, controlPlaneVIP: 10.6.255.10, controlPlaneGroupPolicy: anti-affinity}`, c.infrastructure(t))
+
+	var plane controlplanev1.KubeadmControlPlane
+	c.get(t, c.awaitTopology(t).Spec.ControlPlaneRef.Name, &plane)
+	assertYAML(t, `
+apiServer: {certSANs: [10.6.255.10]}
+controllerManager: {extraArgs: [{name: cloud-provider, value: external}]}`, plane.Spec.KubeadmConfigSpec.ClusterConfiguration)
+
+	// A Cluster that is written by hand gets the same defaults.
+	class := c.awaitClass(t, "billet-prod")
+	for _, v := range generated(t, manifest).Spec.Topology.Variables {
+		i := slices.IndexFunc(class.Spec.Variables, func(declared clusterv1.ClusterClassVariable) bool { return declared.Name == v.Name })
+		if declared := class.Spec.Variables[i]; !*declared.Required {
+			assert.JSONEq(t, string(declared.Schema.OpenAPIV3Schema.Default.Raw), string(v.Value.Raw), v.Name)
+		}
+	}
+}
+
+func TestDevNeedsOnlyAVersion(t *testing.T) {
+	c := newCluster(t)
+	c.create(t, run(t, c.generate(t, "dev")))
+	assertYAML(t, `{failureDomains: [nova], openstack: {secretName: clouds-yaml, cloud: tenant}}`, c.infrastructure(t))
+
+	plane := standin.KamajiControlPlane()
+	c.get(t, c.awaitTopology(t).Spec.ControlPlaneRef.Name, plane)
+	assertYAML(t, `
+version: v1.34.3
+replicas: 1
+dataStoreName: default
+addons: {coreDNS: {}, kubeProxy: {}, konnectivity: {}}
+controllerManager: {extraArgs: [--cloud-provider=external]}
+kubelet: {cgroupfs: systemd, preferredAddressTypes: [InternalIP, ExternalIP, Hostname]}
+network: {serviceType: LoadBalancer}`, plane.Object["spec"])
+
+	elsewhere := set(variable(t, "hosting", "{dataStore: fast, cluster: {kubeconfigSecretName: host-kubeconfig, deploymentNamespace: tenants}}"))
+	c.refuses(t, elsewhere, "cluster cannot change")
+	object := c.sibling(t, elsewhere)
+	require.NoError(t, env.Create(t.Context(), object))
+	hosted := cluster{client.ObjectKeyFromObject(object)}
+	hosted.get(t, hosted.awaitTopology(t).Spec.ControlPlaneRef.Name, plane)
+	spec := plane.Object["spec"].(map[string]any)
+	assert.Equal(t, "fast", spec["dataStoreName"])
+	assertYAML(t, `externalClusterReference: {kubeconfigSecretName: host-kubeconfig, kubeconfigSecretKey: value, deploymentNamespace: tenants}`, spec["deployment"])
+}
+
+func TestTheWorkerCountIsOneUnlessGiven(t *testing.T) {
+	c := newCluster(t)
+	for flag, want := range map[string]int32{"--worker-machine-count=3": 3, "--worker-machine-count=10": 10, "--v=0": 1} {
+		cmd := c.generate(t, "dev")
+		cmd.Args = append(cmd.Args, flag)
+		assert.Equal(t, &want, generated(t, run(t, cmd)).Spec.Topology.Workers.MachineDeployments[0].Replicas, flag)
+	}
+}
+
+func TestEveryVariableReachesItsField(t *testing.T) {
+	c := newCluster(t)
+	// YAML would take several of these names for numbers or booleans.
+	c.create(t, run(t, c.generate(t, "prod", "CONTROL_PLANE_VIP="+vip, "CONTROL_PLANE_ENDPOINT_HOST=localhost", "CONTROL_PLANE_ENDPOINT_PORT=443",
+		"OPENSTACK_SECRET_NAME=absent", "OPENSTACK_CLOUD=no", "OPENSTACK_FAILURE_DOMAIN=1", "OPENSTACK_IMAGE_PREFIX=Ubuntu 24.04",
+		"OPENSTACK_NETWORK=net: 2", "OPENSTACK_SECURITY_GROUPS=[nodes, ssh]", "OPENSTACK_KEY_PAIR=ops",
+		"OPENSTACK_WORKER_FLAVOR=3", "OPENSTACK_CONTROL_PLANE_FLAVOR=4")))
+	assertYAML(t, `
+controlPlaneEndpoint: {host: localhost, port: 443}
+failureDomains: ["1"]
+openstack: {secretName: absent, cloud: "no", controlPlaneVIP: 10.6.255.10, controlPlaneGroupPolicy: anti-affinity}`, c.infrastructure(t))
+
+	const settings = `
+openstack: {image: Ubuntu 24.04-v1.34.3, networks: [{network: "net: 2"}], securityGroups: [nodes, ssh], keyPair: ops}`
+	var plane controlplanev1.KubeadmControlPlane
+	c.get(t, c.awaitTopology(t).Spec.ControlPlaneRef.Name, &plane)
+	assertYAML(t, `flavor: {name: "4"}`+settings, c.machineTemplate(t, plane.Spec.MachineTemplate.Spec.InfrastructureRef.Name))
+	pool, machine := c.pool(t, "default")
+	assertYAML(t, `flavor: {name: "3"}`+settings, machine)
+	assert.Equal(t, "1", pool.Template.Spec.FailureDomain)
+}
+
+func TestAPoolOverridesTheClustersVariables(t *testing.T) {
+	c := newCluster(t)
+	manifest := run(t, c.generate(t, "dev"))
+	c.create(t, manifest)
+	c.awaitTopology(t)
+	// Cluster API adds no pool to a control plane that is not up, so this one is there from the start.
+	object := c.sibling(t, func(topology *clusterv1.Topology) { topology.Workers.MachineDeployments = nil }, addPool("gpu", 2,
+		variable(t, "workerFlavor", "{vcpus: 8, memoryMiB: 1048576, gpu: {model: a100, count: 2}, extraSpecs: {'hw:numa_nodes': '2'}}"),
+		variable(t, "workerCapacity", "{strategy: [reserved, ondemand], hardwareReservationIDs: [r1, r2], fallbackAfter: 20m}"),
+		variable(t, "imagePrefix", "cuda"), variable(t, "network", "fast"), variable(t, "rootVolumeGiB", "200"),
+		variable(t, "dnsServers", "[192.0.2.53]"),
+	))
+	require.NoError(t, env.Create(t.Context(), object))
+	pooled := cluster{client.ObjectKeyFromObject(object)}
+	pooled.awaitTopology(t)
+
+	pool, machine := pooled.pool(t, "gpu")
+	var bootstrap bootstrapv1.KubeadmConfigTemplate
+	c.get(t, pool.Template.Spec.Bootstrap.ConfigRef.Name, &bootstrap)
+	assert.Contains(t, bootstrap.Spec.Template.Spec.Files, bootstrapv1.File{Path: resolverFile, Content: "[Resolve]\nDNS=192.0.2.53\nDomains=~.\n"})
+	assertYAML(t, `
+flavor: {vcpus: 8, memoryMiB: 1048576, gpu: {model: a100, count: 2}, extraSpecs: {"hw:numa_nodes": "2"}}
+capacity: {strategy: [reserved, ondemand], hardwareReservationIDs: [r1, r2], fallbackAfter: 20m}
+openstack: {image: cuda-v1.34.3, networks: [{network: fast}], rootVolume: {sizeGiB: 200}}`, machine)
+}
+
+func TestBadVariablesAreRefusedByName(t *testing.T) {
+	c := newCluster(t)
+	c.create(t, run(t, c.generate(t, "prod", "CONTROL_PLANE_VIP="+vip)))
+	c.awaitTopology(t)
+	const oneWay = "needs either a name, or an id, or vcpus and memoryMiB"
+	for _, bad := range []struct{ name, value, why string }{
+		{"workerFlavor", "{}", oneWay},
+		{"workerFlavor", "{name: m1.small, gpu: {count: 1}}", oneWay},
+		{"workerFlavor", "{vcpus: 2}", oneWay},
+		{"workerFlavor", "{vcpus: 2, memoryMiB: 4096, gpus: 1}", "gpus"},
+		{"controlPlaneFlavor", "{name: m1.small, id: '2'}", oneWay},
+		{"workerCapacity", "{strategy: [spot]}", `"reserved", "ondemand"`},
+		{"dnsServers", "[dns.example]", "must be an IP address"},
+		{"controlPlaneAddress", "{vip: api.example}", "ipv4"},
+		{"controlPlaneAddress", "{vip: 10.6.255.11}", "cannot change"},
+		{"controlPlaneAddress", "{vip: 10.6.255.10, host: localhost}", "cannot change"},
+		{"controlPlaneAddress", "{vip: 10.6.255.10, port: 443}", "needs a host"},
+	} {
+		err := c.edit(t.Context(), set(variable(t, bad.name, bad.value)), client.DryRunAll)
+		assert.ErrorContains(t, err, "variables["+bad.name+"]", bad.value)
+		assert.ErrorContains(t, err, bad.why, bad.value)
+	}
+}
+
+// The schemas are written twice, since a class cannot refer to a CRD's.
+func TestTheClassKnowsEveryFieldOfAFlavorAndACapacityPolicy(t *testing.T) {
+	c := newCluster(t)
+	require.NoError(t, env.ApplyYAML(t.Context(), c.Namespace, read(t, released("clusterclass-billet-prod.yaml"))))
+	declared := map[string][]string{}
+	for _, v := range c.awaitClass(t, "billet-prod").Spec.Variables {
+		declared[v.Name] = slices.Sorted(maps.Keys(v.Schema.OpenAPIV3Schema.Properties))
+	}
+	var crd apiextensionsv1.CustomResourceDefinition
+	require.NoError(t, env.Get(t.Context(), client.ObjectKey{Name: "billetmachines." + v1alpha1.GroupVersion.Group}, &crd))
+	spec := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties
+	for name, field := range map[string]string{"workerFlavor": "flavor", "controlPlaneFlavor": "flavor", "workerCapacity": "capacity"} {
+		assert.Equal(t, slices.Sorted(maps.Keys(spec[field].Properties)), declared[name], name)
+	}
+}
