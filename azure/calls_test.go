@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -48,7 +49,8 @@ func round(ctx context.Context, aks *azure.Provisioner, pools []azure.PoolReques
 
 func TestSettledPoolsShareTheirReads(t *testing.T) {
 	for _, strategy := range []reservation.Strategy{onDemand, reserved} {
-		simulate(t, azuretest.Options{}, func(t *testing.T, r *rig) {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, nil) // operations that take no time do not queue behind each other
 			r.sim.AddReservationGroup("rg", "crg", slots("", 200, 0))
 			pools, err := fleet(t.Context(), r.aks, strategy)
 			require.NoError(t, err)

@@ -190,7 +190,8 @@ func TestAnOperationThatHasNotEndedIsAskedAgain(t *testing.T) {
 	simulate(t, azuretest.Options{}, func(t *testing.T, r *rig) {
 		r.sim.FailOperations(azuretest.Failure{Code: "InternalError"})
 		r.sim.Inject(billettest.Fault{Kind: billettest.GarbleReply, Path: "/operations/", Body: `{"status": "InProgress"}`, Times: -1})
-		r.settle(pool("work", 2)) // but not for ever
+		r.settle(pool("work", 2))
+		assert.Equal(t, 2, r.puts(), "but not for ever")
 	})
 }
 

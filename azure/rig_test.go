@@ -42,15 +42,20 @@ type rig struct {
 	clusterHook func(*armcontainerservice.ManagedCluster)
 }
 
+func newRig(t *testing.T, opts *azuretest.Options) *rig {
+	t.Helper()
+	r := &rig{t: t, sim: azuretest.New(opts)}
+	r.sim.AddCluster("rg", "aks1")
+	r.restart()
+	return r
+}
+
 // simulate runs test in virtual time, with operations that take a while.
 func simulate(t *testing.T, opts azuretest.Options, test func(*testing.T, *rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		opts.OperationTime = operationTime
-		r := &rig{t: t, sim: azuretest.New(&opts)}
-		r.sim.AddCluster("rg", "aks1")
-		r.restart()
-		test(t, r)
+		test(t, newRig(t, &opts))
 	})
 }
 
@@ -145,9 +150,10 @@ func (r *rig) remove(req azure.PoolRequest) {
 	require.Equal(r.t, machine.Gone, status.State)
 }
 
-// hammer reconciles a pool every 5 s for d, whatever it is told, and returns the last result.
+// hammer reconciles a pool for d, whatever it is told, and returns the last result.
+// It calls every 5 s, or 240 times if that is fewer.
 func (r *rig) hammer(req azure.PoolRequest, d time.Duration) (status azure.PoolStatus, err error) {
-	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(5 * time.Second) {
+	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(max(5*time.Second, d/240)) {
 		status, err = r.ensure(req)
 	}
 	return status, err

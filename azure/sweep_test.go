@@ -81,7 +81,7 @@ func sweep(t *testing.T, etags bool, stock func(*azuretest.Simulator), steps ...
 	t.Helper()
 	t.Parallel()
 	report, err := billettest.Sweep(t, func() *azuretest.Simulator {
-		sim := azuretest.New(&azuretest.Options{OperationTime: 40 * time.Second, NoETags: !etags})
+		sim := azuretest.New(&azuretest.Options{OperationTime: 20 * time.Second, NoETags: !etags})
 		stock(sim)
 		return sim
 	}, steps...)
