@@ -210,7 +210,7 @@ func (p *play) run(ctx context.Context) error {
 }
 
 func (p *play) restart(ctx context.Context, process int) {
-	cloud, err := metal.New(p.sim.Client(), metaltest.ProjectID, &metal.Options{BeforeCreate: p.checkFallback})
+	cloud, err := metal.New(p.sim.Client(), metaltest.ProjectID, &metal.Options{BeforeCreateDevice: p.checkFallback})
 	if err != nil {
 		panic(err)
 	}

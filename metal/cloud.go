@@ -21,10 +21,10 @@ type Request = machine.Request[Settings]
 
 // Options adjusts a [Cloud]. The zero value, or nil, gives the defaults.
 type Options struct {
-	// BeforeCreate may change the SDK's request for a device, to set what
+	// BeforeCreateDevice may change the SDK's request for a device, to set what
 	// [Settings] lacks. The marks, plan, reservation and spot flag are put back
 	// afterwards. An error stops the create.
-	BeforeCreate func(ctx context.Context, key billet.Key, input *metalv1.DeviceCreateInMetroInput) error
+	BeforeCreateDevice func(ctx context.Context, key billet.Key, input *metalv1.DeviceCreateInMetroInput) error
 }
 
 // Cloud is one Metal project, reached with one credential. It is a

@@ -110,7 +110,7 @@ func (c *Cloud) input(ctx context.Context, launch machine.Launch[Settings]) (*me
 		}
 	}
 	aim()
-	if hook := c.opts.BeforeCreate; hook != nil {
+	if hook := c.opts.BeforeCreateDevice; hook != nil {
 		if err := hook(ctx, launch.Key, input); err != nil {
 			return nil, apicall.HookError(err)
 		}

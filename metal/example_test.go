@@ -20,7 +20,7 @@ func Example() {
 	client, projectID := metaltest.New(nil).Client(), metaltest.ProjectID
 
 	cloud, err := metal.New(client, projectID, &metal.Options{
-		BeforeCreate: func(_ context.Context, key billet.Key, input *metalv1.DeviceCreateInMetroInput) error {
+		BeforeCreateDevice: func(_ context.Context, key billet.Key, input *metalv1.DeviceCreateInMetroInput) error {
 			input.SetDescription("a node of " + string(key.Owner))
 			return nil
 		},

@@ -96,7 +96,7 @@ func TestEverySettingReachesTheWire(t *testing.T) {
 func TestAHookAddsButCannotRetarget(t *testing.T) {
 	sim := metaltest.New(nil)
 	var failure error
-	cloud := newCloud(t, sim, &metal.Options{BeforeCreate: func(_ context.Context, key billet.Key, in *metalv1.DeviceCreateInMetroInput) error {
+	cloud := newCloud(t, sim, &metal.Options{BeforeCreateDevice: func(_ context.Context, key billet.Key, in *metalv1.DeviceCreateInMetroInput) error {
 		in.SetDescription(key.String())
 		in.Tags, in.Plan, in.SpotInstance, in.HardwareReservationId = []string{"mine"}, "m3.large.x86", new(true), new("next-available")
 		in.AdditionalProperties = map[string]any{"tags": nil}
