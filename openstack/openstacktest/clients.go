@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack"
-
-	"github.com/billet-go/billet/billettest"
+	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
 )
 
 // memoryURL is where the simulator claims to be, in memory. No such host can exist.
@@ -28,20 +28,30 @@ type Clients struct {
 // in, without a request on the wire, and log in again when their token has expired.
 // It panics if user is not one of this package's.
 func (s *Simulator) Clients(user User) Clients {
-	logIn := func(ctx context.Context, client *http.Client) (*gophercloud.ProviderClient, error) {
-		provider := &gophercloud.ProviderClient{IdentityBase: memoryURL + "/identity/", HTTPClient: *client}
-		provider.UseTokenLock()
-		return provider, openstack.AuthenticateV3(ctx, provider, &gophercloud.AuthOptions{
+	if !slices.Contains(users(), user) {
+		panic(fmt.Sprintf("openstacktest: there is no user %q", user))
+	}
+	// A login through gophercloud would cost more than the rest of a short test.
+	now := s.lock()
+	token, claims := s.issueToken(user, now)
+	s.mu.Unlock()
+	var login tokens.CreateResult
+	login.Header, login.Body = http.Header{"X-Subject-Token": {token}}, object{"token": claims}
+
+	provider := &gophercloud.ProviderClient{IdentityBase: memoryURL + "/identity/", HTTPClient: *s.HTTPClient()}
+	provider.UseTokenLock()
+	_ = provider.SetTokenAndAuthResult(login) // it fails only for a login that did
+	provider.EndpointLocator = func(eo gophercloud.EndpointOpts) (string, error) {
+		if path, ok := servicePaths()[eo.Type]; ok {
+			return memoryURL + path + "/", nil
+		}
+		return "", &gophercloud.ErrEndpointNotFound{}
+	}
+	provider.ReauthFunc = func(ctx context.Context) error {
+		again := &gophercloud.ProviderClient{IdentityBase: provider.IdentityBase, HTTPClient: provider.HTTPClient}
+		err := openstack.AuthenticateV3(ctx, again, &gophercloud.AuthOptions{
 			UserID: string(user), Password: user.secret(), TenantID: user.ProjectID(),
 		}, gophercloud.EndpointOpts{})
-	}
-	provider, err := logIn(context.Background(), billettest.NewWire(s.mux, nil).HTTPClient())
-	if err != nil {
-		panic(fmt.Sprintf("openstacktest: cannot log in as %q: %v", user, err))
-	}
-	provider.HTTPClient = *s.HTTPClient()
-	provider.ReauthFunc = func(ctx context.Context) error {
-		again, err := logIn(ctx, &provider.HTTPClient)
 		if err == nil {
 			provider.CopyTokenFrom(again)
 		}

@@ -113,13 +113,14 @@ func (s *Simulator) listFlavors(r request) reply {
 		}
 		return (f.public || f.access[r.user]) && (!f.disabled || r.user == Admin)
 	}
-	var items []object
+	var items []*flavor
+	limit := s.limit(r)
 	for _, id := range slices.Sorted(maps.Keys(s.flavors)) {
-		if f := s.flavors[id]; id > strings.ToLower(marker) && shown(f) && len(items) < s.limit(r) {
-			items = append(items, f.view(r.version))
+		if f := s.flavors[id]; id > strings.ToLower(marker) && shown(f) && len(items) < limit {
+			items = append(items, f)
 		}
 	}
-	return s.page(r, "flavors", items)
+	return page(r, "flavors", items, limit, func(f *flavor) (string, object) { return f.id, f.view(r.version) })
 }
 
 func (s *Simulator) createFlavor(r request) reply {

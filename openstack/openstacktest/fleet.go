@@ -155,37 +155,3 @@ func (v *server) summary(now time.Time) string {
 	}
 	return fmt.Sprintf("%s, %s, %s %v, %s, %s", v.user, v.status(now), v.flavor.name, v.flavor.specs, v.image.Name, capacity)
 }
-
-// view is v as Nova showed it at a time.
-func (v *server) view(at time.Time, version int, withFault bool) object {
-	const stamp = "2006-01-02T15:04:05Z"
-	status, f := v.status(at), v.flavor
-	out := object{
-		"id": v.id, "name": v.name, "status": status, "tenant_id": v.user.ProjectID(), "user_id": v.user,
-		"created": v.Created.UTC().Format(stamp), "updated": v.Created.UTC().Format(stamp),
-		"metadata": v.metadata, "image": object{"id": v.image.ID}, "hostId": "", "addresses": object{},
-		"flavor": object{
-			"original_name": f.name, "vcpus": f.vcpus, "ram": f.ram, "disk": f.disk, "ephemeral": f.ephemeral, "swap": f.swap, "extra_specs": f.specs,
-		},
-		"OS-EXT-AZ:availability_zone": v.zone, "OS-EXT-STS:task_state": nil, "OS-SRV-USG:launched_at": nil,
-	}
-	if version >= 26 {
-		out["tags"] = v.tagsAt(at)
-	}
-	if !v.deleting.IsZero() && !at.Before(v.deleting) {
-		out["OS-EXT-STS:task_state"] = "deleting"
-	}
-	if status == "ERROR" && withFault {
-		out["fault"] = object{"code": 500, "message": v.fault, "created": v.built.UTC().Format(stamp)}
-	}
-	if status == "ACTIVE" {
-		addresses := map[string][]object{}
-		for _, n := range v.nics {
-			addresses[n.network.Name] = append(addresses[n.network.Name], object{"addr": n.address, "OS-EXT-IPS:type": "fixed"})
-		}
-		out["addresses"], out["OS-EXT-AZ:availability_zone"] = addresses, v.host.Zone
-		out["hostId"] = simkit.UUID(v.host.Name+"/"+string(v.user), 0)
-		out["OS-SRV-USG:launched_at"] = v.built.UTC().Format("2006-01-02T15:04:05.000000")
-	}
-	return out
-}

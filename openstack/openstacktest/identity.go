@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -125,25 +126,35 @@ func (s *Simulator) logIn(w http.ResponseWriter, r *http.Request) {
 		simkit.Reply(w, http.StatusUnauthorized, unauthorized().body)
 		return
 	}
-	u := users()[i]
-	token, expires := string(u)+"."+s.newID("token"), now.Add(s.opts.TokenLifetime)
-	s.tokens[token] = session{u, expires}
-
+	token, claims := s.issueToken(users()[i], now)
 	var catalog []object
-	for _, service := range [][2]string{
-		{"identity", "/identity/v3"}, {"compute", computeRoot}, {"image", "/image"}, {"network", "/network"}, {"reservation", "/reservation/v1"},
-	} {
-		catalog = append(catalog, object{"type": service[0], "name": service[0], "endpoints": []object{
-			{"interface": "public", "region": Region, "region_id": Region, "url": simkit.BaseURL(r) + service[1]},
+	paths := servicePaths()
+	for _, kind := range slices.Sorted(maps.Keys(paths)) {
+		catalog = append(catalog, object{"type": kind, "name": kind, "endpoints": []object{
+			{"interface": "public", "region": Region, "region_id": Region, "url": simkit.BaseURL(r) + paths[kind]},
 		}})
 	}
-	role, domain := cmp.Or(map[User]string{Admin: "admin"}[u], "member"), object{"id": "default", "name": "Default"}
+	claims["catalog"] = catalog
 	w.Header().Set("X-Subject-Token", token)
-	simkit.Reply(w, http.StatusCreated, object{"token": object{
+	simkit.Reply(w, http.StatusCreated, object{"token": claims})
+}
+
+// servicePaths returns where each type of service is.
+func servicePaths() map[string]string {
+	return map[string]string{
+		"identity": "/identity/v3", "compute": computeRoot, "image": "/image", "network": "/network", "reservation": "/reservation/v1",
+	}
+}
+
+// issueToken returns a new token and what Keystone says of it, but for the catalog.
+func (s *Simulator) issueToken(u User, now time.Time) (token string, claims object) {
+	token, expires := string(u)+"."+s.newID("token"), now.Add(s.opts.TokenLifetime)
+	s.tokens[token] = session{u, expires}
+	role, domain := cmp.Or(map[User]string{Admin: "admin"}[u], "member"), object{"id": "default", "name": "Default"}
+	return token, object{
 		"expires_at": expires.UTC().Format("2006-01-02T15:04:05.000000Z"),
 		"user":       object{"id": u, "name": u, "domain": domain},
 		"project":    object{"id": u.ProjectID(), "name": u, "domain": domain},
 		"roles":      []object{{"id": role, "name": role}},
-		"catalog":    catalog,
-	}})
+	}
 }

@@ -128,13 +128,18 @@ func (s *Simulator) limit(r request) int {
 	return s.opts.PageSize
 }
 
-// page answers with items under key. A full page links to the next, even if that
-// is empty.
-func (s *Simulator) page(r request, key string, items []object) reply {
-	body := object{key: append([]object{}, items...)}
-	if len(items) == s.limit(r) {
+// page answers with items under key, each as view shows it. A full page links to the
+// next, even if that is empty.
+func page[T, V any](r request, key string, items []T, limit int, view func(T) (id string, shown V)) reply {
+	var marker string
+	views := make([]V, len(items))
+	for i, item := range items {
+		marker, views[i] = view(item)
+	}
+	body := object{key: views}
+	if len(items) == limit {
 		query := r.URL.Query()
-		query.Set("marker", fmt.Sprint(items[len(items)-1]["id"]))
+		query.Set("marker", marker)
 		body[key+"_links"] = []object{{"rel": "next", "href": simkit.BaseURL(r.Request) + r.URL.Path + "?" + query.Encode()}}
 	}
 	return reply{http.StatusOK, body}

@@ -54,9 +54,12 @@ func (s *Simulator) listServers(r request) reply {
 	if everyone && r.user != Admin {
 		return forbidden("servers:index:get_all_tenants")
 	}
-	name, err := regexp.Compile("(?i)" + query.Get("name"))
-	if err != nil {
-		return invalid("name", query.Get("name"), "It is not a 'regex'")
+	var name *regexp.Regexp
+	if query.Has("name") {
+		var err error
+		if name, err = regexp.Compile("(?i)" + query.Get("name")); err != nil {
+			return invalid("name", query.Get("name"), "It is not a 'regex'")
+		}
 	}
 	candidates, wanted := s.narrow(r, at)
 	if marker := query.Get("marker"); marker != "" {
@@ -68,20 +71,20 @@ func (s *Simulator) listServers(r request) reply {
 		candidates = candidates[:i]
 	}
 
-	var items []object
-	limit, detail := s.limit(r), strings.HasSuffix(r.URL.Path, "/detail")
+	var items []*server
+	limit := s.limit(r)
 	for _, v := range slices.Backward(candidates) {
-		switch {
-		case len(items) == limit:
-			return s.page(r, "servers", items)
-		case !v.Covers(at) || v.user != r.user && !everyone || !wanted(v) || !name.MatchString(v.name):
-		case detail:
-			items = append(items, v.view(at, r.version, false))
-		default:
-			items = append(items, object{"id": v.id, "name": v.name})
+		if len(items) == limit {
+			break
+		}
+		if v.Covers(at) && (v.user == r.user || everyone) && wanted(v) && (name == nil || name.MatchString(v.name)) {
+			items = append(items, v)
 		}
 	}
-	return s.page(r, "servers", items)
+	if !strings.HasSuffix(r.URL.Path, "/detail") {
+		return page(r, "servers", items, limit, func(v *server) (string, idView) { return v.id, idView{v.id, v.name} })
+	}
+	return page(r, "servers", items, limit, func(v *server) (string, serverView) { return v.id, v.view(at, r.version, false) })
 }
 
 // narrow applies the filters that have an index: it returns the servers that may
