@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -56,7 +57,7 @@ func sameService(a, b string) bool {
 	return x != nil && y != nil && x.Host != "" && apicall.SameHost(x, y) && x.Path == y.Path
 }
 
-func (c Clients) validate() error {
+func (c Clients) validate(project string) error {
 	var errs field.Errors
 	check := func(path string, client *gophercloud.ServiceClient) {
 		if client != nil && client.ProviderClient == nil {
@@ -71,36 +72,40 @@ func (c Clients) validate() error {
 	case c.Compute == nil:
 		errs.Add("compute", "is required")
 	case c.Compute.ProviderClient == nil:
-	case c.project() == "":
+	case project == "":
 		errs.Add("projectID", "is required, since the compute client's token names no project")
-	case c.ProjectID != "" && c.ProjectID != c.project():
-		errs.Add("projectID", "is %s, but the compute client is logged in to project %s", field.Quote(c.ProjectID), c.project())
+	case c.ProjectID != "" && c.ProjectID != project:
+		errs.Add("projectID", "is %s, but the compute client is logged in to project %s", field.Quote(c.ProjectID), project)
 	}
 	return errs.Err()
 }
 
 // token is what Keystone said at login, in either of gophercloud's forms.
 type token interface {
-	ExtractProject() (*tokens.Project, error)
-	ExtractRoles() ([]tokens.Role, error)
+	ExtractInto(v any) error
 	ExtractServiceCatalog() (*tokens.ServiceCatalog, error)
 }
 
-func (c Clients) project() string {
-	if t, ok := c.Compute.GetAuthResult().(token); ok {
-		if project, err := t.ExtractProject(); err == nil && project != nil {
-			return project.ID
-		}
-	}
-	return c.ProjectID
+// identity is who a credential is.
+type identity struct {
+	project string
+	// admin is set for the role that Nova shows all flavors to.
+	admin bool
 }
 
-// isAdmin reports whether the login has the role that Nova shows all flavors to.
-func (c Clients) isAdmin() bool {
-	t, ok := c.Compute.GetAuthResult().(token)
-	if !ok {
-		return false
+// identity reads the compute client's token, which gophercloud decodes anew each time.
+func (c Clients) identity() identity {
+	var claims struct {
+		Project tokens.Project `json:"project"`
+		Roles   []tokens.Role  `json:"roles"`
 	}
-	roles, err := t.ExtractRoles()
-	return err == nil && slices.ContainsFunc(roles, func(r tokens.Role) bool { return strings.EqualFold(r.Name, "admin") })
+	if c.Compute != nil && c.Compute.ProviderClient != nil {
+		if t, ok := c.Compute.GetAuthResult().(token); ok {
+			_ = t.ExtractInto(&claims) // one that cannot be read names no project
+		}
+	}
+	return identity{
+		project: cmp.Or(claims.Project.ID, c.ProjectID),
+		admin:   slices.ContainsFunc(claims.Roles, func(r tokens.Role) bool { return strings.EqualFold(r.Name, "admin") }),
+	}
 }

@@ -24,8 +24,9 @@ type Request = machine.Request[Settings]
 // Options adjusts a [Cloud]. The zero value, or nil, gives the defaults.
 type Options struct {
 	// FlavorAdmin is a compute client that may manage flavors. It can be the
-	// tenant's own; for private flavors, Nova must count it as an admin. It is used only to read, create and delete flavors, to give the
-	// tenant's project access to them, and to ask whether a server uses one.
+	// tenant's own; for private flavors, Nova must count it as an admin. It is used
+	// only to read, create, update and delete flavors, to give the tenant's project
+	// access to them, and to ask whether a server uses one.
 	FlavorAdmin *gophercloud.ServiceClient
 
 	// Allow is the operator's say on what a flavor may hold beyond the tenant's own
@@ -82,7 +83,8 @@ func New(clients Clients, opts *Options) (*Cloud, error) {
 		o = *opts
 	}
 	var errs field.Errors
-	errs.Nest("clients", clients.validate())
+	tenant := clients.identity()
+	errs.Nest("clients", clients.validate(tenant.project))
 	if o.FlavorAdmin != nil && o.FlavorAdmin.ProviderClient == nil {
 		errs.Add("options.flavorAdmin", "has no provider client")
 	}
@@ -95,7 +97,7 @@ func New(clients Clients, opts *Options) (*Cloud, error) {
 
 	gate := &apicall.Gate{Cloud: cloudName}
 	c := &Cloud{
-		project: clients.project(), region: clients.Region, providerPrefix: providerScheme + "/", hook: o.BeforeCreateServer,
+		project: tenant.project, region: clients.Region, providerPrefix: providerScheme + "/", hook: o.BeforeCreateServer,
 		nova:   &nova{service: newCompute(clients.Compute, gate)},
 		glance: newService(clients.Image, gate), neutron: newService(clients.Network, gate),
 	}
@@ -112,7 +114,7 @@ func New(clients Clients, opts *Options) (*Cloud, error) {
 		}
 		c.creator = &creator{
 			catalog: c.catalog, admin: newCompute(o.FlavorAdmin, gate),
-			allow: o.Allow, hook: o.BeforeCreateFlavor, seesHidden: clients.isAdmin(),
+			allow: o.Allow, hook: o.BeforeCreateFlavor, seesHidden: tenant.admin,
 		}
 	}
 	return c, nil

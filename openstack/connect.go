@@ -80,7 +80,7 @@ func (c *Credential) Connect(ctx context.Context, opts *ConnectOptions) (Clients
 		Compute: client("compute", sdk.NewComputeV2), Image: client("image", sdk.NewImageV2),
 		Network: client("network", sdk.NewNetworkV2), Reservation: client("reservation", sdk.NewReservationV1), Region: region,
 	}
-	clients.ProjectID = clients.project()
+	clients.ProjectID = clients.identity().project
 	return clients, nil
 }
 

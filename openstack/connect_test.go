@@ -145,3 +145,10 @@ func TestSameCloud(t *testing.T) {
 	assert.False(t, ours.SameCloud(openstack.Clients{}))
 	assert.False(t, at("", "").SameCloud(at("", "")))
 }
+
+func TestAnEmptyCredential(t *testing.T) {
+	var empty openstack.Credential
+	_, err := empty.Connect(t.Context(), nil)
+	assert.ErrorIs(t, err, billet.ErrInvalid)
+	assert.NotPanics(t, func() { assert.Empty(t, empty.AuthURL().String()) })
+}

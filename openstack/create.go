@@ -97,7 +97,7 @@ func newBoot(launch machine.Launch[Settings], p plan) *boot {
 	return b
 }
 
-// aim points b at its target, and makes sure of the flavor that it boots with.
+// aim points b at its target.
 func (c *Cloud) aim(ctx context.Context, b *boot) error {
 	switch {
 	case b.Target.Strategy == reservation.Reserved && c.blazar != nil:
@@ -115,7 +115,7 @@ func (c *Cloud) aim(ctx context.Context, b *boot) error {
 	case b.Target.Strategy != reservation.OnDemand:
 		return billet.Errorf(billet.ErrInvalid, "create server %s: this cloud has no %q capacity", b.Key.Name, b.Target.Strategy)
 	}
-	return c.catalog.stillWhole(ctx, b.Flavor)
+	return nil
 }
 
 func (c *Cloud) boot(ctx context.Context, b *boot, version microversion) (machine.Machine, error) {
@@ -128,6 +128,12 @@ func (c *Cloud) boot(ctx context.Context, b *boot, version microversion) (machin
 		return machine.Machine{}, &billet.Error{Kind: billet.ErrInvalid, Message: "create server " + b.Key.Name + ": " + err.Error(), Err: err}
 	}
 	maps.Copy(body, hints)
+	// This comes last, since ports and the hook can take any time.
+	if b.opts.FlavorRef == b.Flavor.ID {
+		if err := c.catalog.stillWhole(ctx, b.Flavor); err != nil {
+			return machine.Machine{}, err
+		}
+	}
 
 	var reply serverReply
 	err := c.nova.do(ctx, call{
@@ -157,8 +163,7 @@ func (c *Cloud) bootError(b *boot, err error) error {
 		e := rekind(err, billet.ErrNotFound)
 		e.Err = errors.Join(machine.ErrFlavorGone, e.Err)
 		return e
-	case said(err, http.StatusBadRequest, "could not be found"), said(err, http.StatusBadRequest, "Can not find"),
-		said(err, http.StatusBadRequest, "Invalid key_name"), said(err, http.StatusBadRequest, "Unable to find"):
+	case said(err, http.StatusBadRequest) && missingMessage.MatchString(err.Error()):
 		return rekind(err, billet.ErrNotFound)
 	case said(err, http.StatusForbidden, "zero disk"):
 		return &billet.FieldError{

@@ -119,6 +119,8 @@ func TestCreateErrors(t *testing.T) {
 		{403, "Policy doesn't allow os_compute_api:servers:create to be performed.", billet.ErrDenied, ""},
 		{400, "PCI alias nope is not defined", billet.ErrInvalid, ""},
 		{400, "Invalid key_name provided.", billet.ErrNotFound, ""},
+		{400, "Security group g not found.", billet.ErrNotFound, ""},
+		{400, "Image i is not active.", billet.ErrNotFound, ""},
 		{500, "No valid host was found.", billet.ErrOutcomeUnknown, ""},
 		{500, "Quota exceeded", billet.ErrOutcomeUnknown, ""},
 		{403, "Only volume-backed servers are allowed for flavors with zero disk.", billet.ErrInvalid, "settings.rootVolume: is required"},

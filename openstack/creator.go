@@ -25,8 +25,8 @@ var errUnseen = errors.New("its name is taken by a flavor that is not billet's, 
 //
 //	billet-owner-v1-… project=8a1f…; GPU workers
 //
-// Where the tenant is an admin, from whom nothing hides, unfinishedWord follows the
-// project until the last step.
+// Where it cannot hide while it is built, because it is public or the tenant is an
+// admin, unfinishedWord follows the project until the last step.
 const unfinishedWord = " unfinished"
 
 func stamp(owner billet.Owner, project string) string {
@@ -142,7 +142,7 @@ func (c *creator) build(ctx context.Context, b flavor.Blueprint, specs map[strin
 	}
 	n, made, err := c.begin(ctx, b)
 	if err == nil && !holdsAll(n.ExtraSpecs, specs) {
-		err = c.writeSpecs(ctx, b, specs, min(newest, checkedSpecsVersion))
+		err = c.writeSpecs(ctx, n, specs, min(newest, checkedSpecsVersion))
 	}
 	if err == nil && !n.Public {
 		err = c.grant(ctx, b.ID)
@@ -185,11 +185,12 @@ func (c *creator) begin(ctx context.Context, b flavor.Blueprint) (n novaFlavor, 
 
 func (c *creator) createOpts(ctx context.Context, b flavor.Blueprint) (flavors.CreateOpts, error) {
 	s := b.Spec
+	showsEarly := c.seesHidden || s.Visibility == flavor.Public && len(extraSpecsFor(s)) > 0
 	fresh := func() flavors.CreateOpts {
 		return flavors.CreateOpts{
 			ID: b.ID, Name: b.Name, VCPUs: int(s.VCPUs), RAM: int(s.MemoryMiB), Disk: new(int(s.RootDiskGiB)),
 			Ephemeral: new(int(s.EphemeralDiskGiB)), Swap: new(int(s.SwapMiB)), IsPublic: new(s.Visibility == flavor.Public),
-			Description: describe(b, c.project, c.seesHidden),
+			Description: describe(b, c.project, showsEarly),
 		}
 	}
 	opts, want := fresh(), fresh()
@@ -206,19 +207,21 @@ func (c *creator) createOpts(ctx context.Context, b flavor.Blueprint) (flavors.C
 }
 
 // writeSpecs writes all extra specs at once. If Nova refuses them the flavor can
-// never be finished, so it is removed.
-func (c *creator) writeSpecs(ctx context.Context, b flavor.Blueprint, specs map[string]string, version microversion) error {
+// never be finished, so it is removed, unless it has had some and so may be in use.
+func (c *creator) writeSpecs(ctx context.Context, n novaFlavor, specs map[string]string, version microversion) error {
 	err := c.insist(ctx, http.StatusConflict, call{
-		op: "set extra specs", subject: "of flavor " + b.Name, method: http.MethodPost, url: c.admin.url("flavors", b.ID, "os-extra_specs"),
+		op: "set extra specs", subject: "of flavor " + n.Name, method: http.MethodPost, url: c.admin.url("flavors", n.ID, "os-extra_specs"),
 		microversion: version.String(), body: map[string]map[string]string{"extra_specs": specs},
 	})
 	switch {
 	case errors.Is(err, billet.ErrConflict):
 		return rekind(err, billet.ErrUnavailable)
 	case errors.Is(err, billet.ErrInvalid):
-		// Until the flavor is gone the error must be one that is retried.
-		if err := c.remove(ctx, b.ID); err != nil {
-			return err
+		if len(n.ExtraSpecs) == 0 {
+			// Until the flavor is gone the error must be one that is retried.
+			if err := c.remove(ctx, n.ID); err != nil {
+				return err
+			}
 		}
 		return &billet.FieldError{Path: "extraSpecs", Reason: "Nova refused them: " + err.Error()}
 	}

@@ -58,8 +58,7 @@ func ParseCloudsYAML(data []byte, opts *CredentialOptions) (*Credential, error) 
 
 // AuthURL returns the address of the Keystone that [Credential.Connect] logs in at.
 func (c *Credential) AuthURL() *url.URL {
-	u := *c.authURL
-	return &u
+	return new(*cmp.Or(c.authURL, &url.URL{}))
 }
 
 // credential checks e. If readFile is nil, no file that e names is opened.

@@ -24,19 +24,22 @@ const (
 var (
 	// Nova and Neutron answer a used-up quota as they do a refusal or a conflict.
 	quotaMessage = regexp.MustCompile(`(?i)quota exceeded|maximum number of .* exceeded|exceeds allowed .*quota|LimitExceeded`)
-	requestID    = regexp.MustCompile(`(\s*Neutron server returns request_ids: \[.*\]|\s*\(Request-ID: [^)]*\)|req-[0-9a-f-]{36})`)
+	// Nova answers a boot that names something missing, or not ready yet, with a 400.
+	missingMessage = regexp.MustCompile(`not (be )?found|Can not find|Unable to find|Invalid key_name|is not active`)
+	requestID      = regexp.MustCompile(`(\s*Neutron server returns request_ids: \[.*\]|\s*\(Request-ID: [^)]*\)|req-[0-9a-f-]{36})`)
 )
 
 // failure classifies the error of c. The status is that of a reply which could
 // not be read, or 0.
 func (c call) failure(status int, err error) error {
 	f := apicall.Failure{Action: c.action(), Write: c.method != "", Status: status, Err: err}
-	if reply, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
+	reply, replied := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err)
+	if replied {
 		f.Status, f.Header, f.Message = reply.Actual, reply.ResponseHeader, scrub(explanation(reply.Body), c.secrets)
 	}
 	e := f.Error()
 	switch {
-	case f.Status == http.StatusNotFound && f.Message == "":
+	case e.Kind == billet.ErrNotFound && !provesAbsence(reply.Body):
 		// That is a proxy with no backend, and says nothing of the resource.
 		e.Kind = billet.ErrUnavailable
 	case f.Status == http.StatusNotAcceptable:
@@ -45,6 +48,12 @@ func (c call) failure(status int, err error) error {
 		e.Kind = billet.ErrQuota
 	}
 	return e
+}
+
+// provesAbsence reports whether the body of a 404 is Nova's or Neutron's own.
+func provesAbsence(body []byte) bool {
+	var wrapped struct{ ItemNotFound, NeutronError json.RawMessage }
+	return json.Unmarshal(body, &wrapped) == nil && (wrapped.ItemNotFound != nil || wrapped.NeutronError != nil)
 }
 
 // loginError classifies the error of a login, which may be nil. Keystone's own

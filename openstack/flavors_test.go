@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -173,6 +175,60 @@ func TestNoBootOnAFlavorThatWasBegunAgain(t *testing.T) {
 			assert.Equal(t, map[string]string{"pci_passthrough:alias": "a100:1"}, sim.Servers()[0].ExtraSpecs)
 		})
 	}
+}
+
+func TestTheFlavorIsCheckedAfterWhateverDelaysABoot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sim := openstacktest.New(nil)
+		delay := sync.OnceFunc(func() {
+			time.Sleep(10 * time.Second)
+			id := halfBuilt(t, sim, connect(t, sim, admin))
+			require.NoError(t, flavors.AddAccess(t.Context(), sim.Clients(admin).Compute, id, flavors.AddAccessOpts{Tenant: tenant.ProjectID()}).Err)
+		})
+		cloud := connect(t, sim, admin, func(o *openstack.Options) {
+			o.BeforeCreateServer = func(context.Context, billet.Key, *servers.CreateOpts, *servers.SchedulerHintOpts) error {
+				delay()
+				return nil
+			}
+		})
+		boot(t, machine.NewProvisioner(cloud, nil), request("node", gpu()))
+		assert.Equal(t, map[string]string{"pci_passthrough:alias": "a100:1"}, sim.Servers()[0].ExtraSpecs)
+	})
+}
+
+func TestNoBootOnAHalfBuiltPublicFlavorThatIsNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sim, spec := openstacktest.New(nil), gpu()
+		spec.Visibility = flavor.Public
+		m := manager(t, sim, admin, func(o *openstack.Options) { o.Allow = func(p openstack.Privilege) bool { return p.Public } })
+		sim.Inject(billettest.Fault{Kind: billettest.DropRequest, Path: "os-extra_specs"})
+		_, err := m.Ensure(t.Context(), owner, spec)
+		require.Error(t, err)
+
+		machines, req := machine.NewProvisioner(connect(t, sim, nobody), nil), request("node", flavor.Spec{Name: sim.Resources()[0].Name})
+		_, err = machines.Ensure(t.Context(), req)
+		require.ErrorContains(t, err, "is gone or half built")
+		require.Empty(t, sim.Servers())
+
+		_, err = m.Ensure(t.Context(), owner, spec)
+		require.NoError(t, err)
+		boot(t, machines, req)
+		assert.Equal(t, map[string]string{"pci_passthrough:alias": "a100:1"}, sim.Servers()[0].ExtraSpecs)
+	})
+}
+
+func TestARefusedRepairKeepsTheFlavor(t *testing.T) {
+	sim := openstacktest.New(nil)
+	f, err := manager(t, sim, admin).Ensure(t.Context(), owner, gpu())
+	require.NoError(t, err)
+	_, err = ensure(t, connect(t, sim, admin), request("node", gpu()))
+	require.NoError(t, err)
+	require.NoError(t, flavors.CreateExtraSpecs(t.Context(), sim.Clients(admin).Compute, f.ID, flavors.ExtraSpecsOpts{"pci_passthrough:alias": "a100:2"}).Err)
+
+	sim.Inject(billettest.Fault{Kind: billettest.Fail, Status: http.StatusBadRequest, Path: "os-extra_specs"})
+	_, err = manager(t, sim, admin).Ensure(t.Context(), owner, gpu())
+	assert.Equal(t, []string{"extraSpecs"}, paths(err))
+	assert.Equal(t, []string{"flavor", "server"}, kinds(sim))
 }
 
 func TestPruneSparesOtherOwnersAndProjects(t *testing.T) {

@@ -90,7 +90,8 @@ func (c *Cloud) createPort(ctx context.Context, key billet.Key, index int, nic p
 	return reply.Port, err
 }
 
-// Clean deletes the ports that were made for a key's servers.
+// Clean deletes the ports that were made for a key's servers. It leaves any that a
+// server without the key's mark is using.
 func (c *Cloud) Clean(ctx context.Context, keyMark string) error {
 	if c.neutron == nil {
 		return nil
@@ -99,7 +100,13 @@ func (c *Cloud) Clean(ctx context.Context, keyMark string) error {
 	if err != nil {
 		return err
 	}
-	return c.deletePorts(ctx, marked)
+	var errs []error
+	marked = slices.DeleteFunc(marked, func(p port) bool {
+		user, err := c.Get(ctx, p.DeviceID) // with no device, that makes no request
+		errs = append(errs, ignore(billet.ErrNotFound, err))
+		return !errors.Is(err, billet.ErrNotFound) && !slices.Contains(user.Tags, keyMark)
+	})
+	return billet.Join(append(errs, c.deletePorts(ctx, marked))...)
 }
 
 func (c *Cloud) markedPorts(ctx context.Context, keyMark string) ([]port, error) {

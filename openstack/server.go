@@ -80,8 +80,16 @@ func (s server) state() (state machine.State, reason string) {
 
 // refused reports whether s never launched because no host would take it.
 func (s server) refused() bool {
-	return s.LaunchedAt == "" && (strings.HasPrefix(s.Fault.Message, "No valid host was found") ||
-		strings.HasPrefix(s.Fault.Message, "Exceeded maximum number of retries"))
+	switch message := s.Fault.Message; {
+	case s.LaunchedAt != "":
+		return false
+	case strings.HasPrefix(message, "Exceeded maximum number of retries"):
+		// Nova tries another host after a lost race for room, but also after a broken build.
+		_, cause, named := strings.Cut(strings.ToLower(message), "last exception:")
+		return !named || strings.Contains(cause, "affinity") || strings.Contains(cause, "insufficient compute resources")
+	default:
+		return strings.HasPrefix(message, "No valid host was found")
+	}
 }
 
 func (s server) capacity() machine.Capacity {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -34,6 +35,7 @@ func read(t *testing.T, fields object) (machine.Machine, error) {
 
 func TestStates(t *testing.T) {
 	const launched, then = "OS-SRV-USG:launched_at", "2020-01-01T00:00:00Z"
+	const retried = "Exceeded maximum number of retries. Exceeded max scheduling attempts 3 for instance i. Last exception: "
 	fault := func(message string) object { return object{"message": message} }
 	for _, c := range []struct {
 		fields  object
@@ -47,6 +49,9 @@ func TestStates(t *testing.T) {
 		{object{"status": "ACTIVE", "OS-EXT-STS:task_state": "deleting"}, machine.Deleting, false},
 		{object{"status": "ERROR", "fault": fault("No valid host was found. ")}, machine.Failed, true},
 		{object{"status": "ERROR", "fault": fault("Exceeded maximum number of retries. Exceeded max scheduling attempts 3")}, machine.Failed, true},
+		{object{"status": "ERROR", "fault": fault(retried + "Build of instance i was re-scheduled: Anti-affinity instance group policy was viol")}, machine.Failed, true},
+		{object{"status": "ERROR", "fault": fault(retried + "Insufficient compute resources: Claim pci failed.")}, machine.Failed, true},
+		{object{"status": "ERROR", "fault": fault(retried + "Binding failed for port p, please check neutron logs")}, machine.Failed, false},
 		{object{"status": "ERROR", "fault": fault("No valid host was found. "), launched: then}, machine.Failed, false},
 		{object{"status": "ERROR", "fault": fault("Build of instance aborted")}, machine.Failed, false},
 		{object{"status": "ERROR", "updated": time.Now().UTC().Format(time.RFC3339)}, machine.Provisioning, false},
@@ -90,11 +95,16 @@ func TestAProxys404ProvesNothing(t *testing.T) {
 	cloud := connect(t, sim, nobody)
 	status, err := ensure(t, cloud, request("node", small()))
 	require.NoError(t, err)
-	sim.Inject(billettest.Fault{Kind: billettest.Fail, Status: http.StatusNotFound, Body: "<h1>No route</h1>", Times: -1})
 
-	_, err = cloud.Get(t.Context(), status.ID)
-	assert.Equal(t, billet.ErrUnavailable, billet.KindOf(err))
-	assert.Error(t, cloud.Delete(t.Context(), status.Machine))
+	for _, code := range []int{http.StatusNotFound, http.StatusGone} {
+		for _, body := range []string{"<h1>No route</h1>", `{"message": "no route matched"}`, `{"error": {"message": "no route matched"}}`} {
+			sim.Inject(billettest.Fault{Kind: billettest.Fail, Status: code, Body: body, Times: -1})
+			_, err = cloud.Get(t.Context(), status.ID)
+			assert.Equal(t, billet.ErrUnavailable, billet.KindOf(err), "%d %s", code, body)
+			assert.Error(t, cloud.Delete(t.Context(), status.Machine), "%d %s", code, body)
+			sim.Heal()
+		}
+	}
 }
 
 func TestPaging(t *testing.T) {
@@ -142,4 +152,24 @@ func TestCleanTakesOnlyTheKeysPorts(t *testing.T) {
 	assert.ErrorIs(t, clouds[admin].Clean(t.Context(), ""), billet.ErrInvalid)
 	require.NoError(t, clouds[admin].Clean(t.Context(), request("a", small()).Key.Mark()))
 	assert.Equal(t, []string{"port", "port", "port", "server", "server", "server", "server"}, kinds(sim))
+}
+
+func TestDeleteLeavesThePortsOfAServerThatIsAnothersNow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sim, req := openstacktest.New(nil), request("node", small())
+		req.Settings = withPort()
+		status := boot(t, machine.NewProvisioner(connect(t, sim, nobody), nil), req)
+
+		// Somebody takes its marks off, and adopts it under another key.
+		body, err := json.Marshal(object{"server": object{
+			"id": status.ID, "status": "ACTIVE", "tags": []string{owner.Mark(), request("heir", small()).Key.Mark()},
+		}})
+		require.NoError(t, err)
+		sim.Inject(
+			billettest.Fault{Kind: billettest.GarbleReply, Path: "/servers/detail", Body: `{"servers": []}`, Times: -1},
+			billettest.Fault{Kind: billettest.GarbleReply, Path: "/servers/" + status.ID, Body: string(body), Times: -1},
+		)
+		remove(t, machine.NewProvisioner(connect(t, sim, nobody), nil), req)
+		assert.Equal(t, []string{"port", "server"}, kinds(sim))
+	})
 }

@@ -116,7 +116,12 @@ func decode(body io.Reader, reply any) error {
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(data, reply); err != nil {
+	if page, ok := reply.(json.Unmarshaler); ok {
+		err = page.UnmarshalJSON(data) // which spares a long listing two more passes
+	} else {
+		err = json.Unmarshal(data, reply)
+	}
+	if err != nil {
 		return err
 	}
 	if r, ok := reply.(checked); ok && !r.complete() {

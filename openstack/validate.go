@@ -10,6 +10,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/internal/field"
@@ -207,9 +209,17 @@ func checkTags(errs *field.Errors, tags []string) {
 	}
 }
 
-// sameTag compares as Nova's database does, which ignores case and trailing spaces.
+// sameTag compares as Nova's database does, which ignores case, accents and trailing spaces.
 func sameTag(a, b string) bool {
-	return strings.EqualFold(strings.TrimRight(a, " "), strings.TrimRight(b, " "))
+	plain := func(tag string) string {
+		return strings.Map(func(r rune) rune {
+			if '\u0300' <= r && r <= '\u036F' { // the combining accents
+				return -1
+			}
+			return r
+		}, norm.NFD.String(strings.TrimRight(tag, " ")))
+	}
+	return strings.EqualFold(plain(a), plain(b))
 }
 
 // bounded returns list, or reports it and returns nothing if it is too long.

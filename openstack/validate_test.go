@@ -116,3 +116,9 @@ func TestProviderIDs(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "openstack://RegionOne/"+status.ID, status.ProviderID)
 }
+
+func TestTagsThatNovasDatabaseCannotTellApart(t *testing.T) {
+	s := basic()
+	s.Tags = []string{"équipe", "Equipe", "equipes"}
+	assert.EqualError(t, s.Validate(), `tags[1]: is the same tag to Nova as "équipe"`)
+}
