@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"strings"
 	"testing"
 	"time"
 
@@ -58,14 +59,14 @@ func TestHeadersReachAKSAndCannotChange(t *testing.T) {
 	testenv.Eventually(t, "each PUT has its own object's header, and nothing else has any", func(t *assert.CollectT) {
 		var got []string
 		for _, r := range sim.Requests() {
-			var sent string
+			sent := []string{r.Method, path.Base(r.Path)}
 			for _, name := range []string{"EnableACRTeleport", "UseGPUDedicatedVHD"} {
 				for _, value := range r.Header[name] {
-					sent += " " + name + "=" + value
+					sent = append(sent, name+"="+value)
 				}
 			}
-			if sent != "" || r.Method == http.MethodPut {
-				got = append(got, r.Method+" "+path.Base(r.Path)+sent)
+			if len(sent) > 2 || r.Method == http.MethodPut {
+				got = append(got, strings.Join(sent, " "))
 			}
 		}
 		assert.Subset(t, []string{"PUT aks1 EnableACRTeleport=true", "PUT gpu UseGPUDedicatedVHD=true"}, got)

@@ -318,10 +318,10 @@ func (f *fixture) awaitEvents(reason string, n int) (notes []string) {
 	return notes
 }
 
-// poke makes the controller look at a BilletMachine again.
-func (f *fixture) poke(name string) {
+// poke makes the controller look at the BilletMachine "m" again.
+func (f *fixture) poke() {
 	f.t.Helper()
-	f.patch(&v1alpha1.BilletMachine{ObjectMeta: f.meta(name)}, fmt.Sprintf(`{"metadata": {"annotations": {"poked": "%d"}}}`, time.Now().UnixNano()))
+	f.patch(&v1alpha1.BilletMachine{ObjectMeta: f.meta("m")}, fmt.Sprintf(`{"metadata": {"annotations": {"poked": "%d"}}}`, time.Now().UnixNano()))
 }
 
 // writes returns the requests that could change a cloud.

@@ -150,11 +150,11 @@ func TestAMachineIsAdoptedAndNeverMadeAgain(t *testing.T) {
 
 	sim.RemoveDevice(id)
 	f.eventually("it is reported as gone", func(t *assert.CollectT) {
-		f.poke("m")
+		f.poke()
 		assertCondition(t, get[v1alpha1.BilletMachine](t, f, "m").Status.Conditions, "Ready", "Gone", "no longer exists")
 	})
 	f.patch(&v1alpha1.BilletMachine{ObjectMeta: f.meta("m")}, `{"metadata": {"annotations": {"`+journal.Annotation+`": null}}}`)
-	f.poke("m")
+	f.poke()
 	f.awaitMachine("m", "NotFound", "does not exist")
 	assert.Zero(t, sim.Count(http.MethodPost, ""))
 }
@@ -174,12 +174,12 @@ func TestDuplicatesAreReportedOnceAndOrphansGoWithTheCluster(t *testing.T) {
 	bystander, twin := marked("another cluster", "m"), marked(owner, "m")
 
 	f.eventually("the duplicate shows", func(t *assert.CollectT) {
-		f.poke("m")
+		f.poke()
 		assert.Equal(t, []string{"equinixmetal://" + twin}, get[v1alpha1.BilletMachine](t, f, "m").Status.Duplicates)
 	})
 	looks := sim.Count(http.MethodGet, "/devices")
 	f.eventually("it is seen again", func(t *assert.CollectT) {
-		f.poke("m")
+		f.poke()
 		assert.Greater(t, sim.Count(http.MethodGet, "/devices"), looks)
 	})
 	assert.Contains(t, f.awaitEvents("Duplicate", 1)[0], twin)
@@ -204,7 +204,7 @@ func TestASecretCanComeLateAndBeRotated(t *testing.T) {
 	f.awaitMachine("m", "Ready", "")
 
 	f.secret("cloud", "token", "expired", "url", url)
-	f.poke("m")
+	f.poke()
 	f.eventually("a running machine stays ready", func(t *assert.CollectT) {
 		m := get[v1alpha1.BilletMachine](t, f, "m")
 		assertCondition(t, m.Status.Conditions, "Synced", "AccessDenied", "")
