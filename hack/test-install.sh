@@ -16,7 +16,7 @@ die() { echo "test-install: $*" >&2; exit 1; }
 (cd "$root" && go mod download && cd capi && go mod download)
 dependencies="file://$(go env GOMODCACHE)/cache/download,$(go env GOPROXY)"
 
-export GOWORK=off GOFLAGS=-buildvcs=false GONOSUMDB=$MODULE GOMODCACHE=$scratch/modcache
+export GOWORK=off GOFLAGS="-buildvcs=false -trimpath" GONOSUMDB=$MODULE GOMODCACHE=$scratch/modcache
 export GIT_CONFIG_GLOBAL=$scratch/gitconfig GIT_CONFIG_NOSYSTEM=1
 git config --global user.name test-install
 git config --global user.email test-install@example.invalid
@@ -67,8 +67,8 @@ check_install() {
 	quietly go get "$MODULE/capi@v0.1.0"
 	quietly go get .
 	go run .
-	go list -deps . >"$scratch/out"
-	! grep -iE 'azure-sdk|equinix' "$scratch/out" || die "$how: capi's exported packages compile the packages above"
+	go list -deps "$MODULE/capi/journal" "$MODULE/capi/outcome" >"$scratch/out"
+	! grep -iE 'azure-sdk|equinix|gophercloud' "$scratch/out" || die "$how: capi's helpers compile the packages above"
 	echo "ok: installed from $how"
 }
 
