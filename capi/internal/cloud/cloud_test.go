@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/billet-go/billet"
@@ -46,6 +47,9 @@ func TestEndpoints(t *testing.T) {
 	}
 	for _, bad := range []string{"example.com", "ftp://example.com", "https://example.com/v3", "https://*example.com", "https://", "https://u@example.com"} {
 		assert.ErrorContains(t, new(Endpoints).Set(bad), bad)
+	}
+	for _, empty := range []string{"", " ", ","} {
+		assert.ErrorContains(t, new(Endpoints).Set(empty), "names no endpoint", "%q must not allow all", empty)
 	}
 }
 
@@ -96,4 +100,21 @@ func TestOneLoginForEachNamespaceAndContent(t *testing.T) {
 	assert.Equal(t, billet.ErrDenied, billet.KindOf(err))
 	assert.ErrorContains(t, err, "Secret a/cloud: ")
 	assert.NotContains(t, err.Error(), "hunter2")
+}
+
+func TestTheFlavorAdminIsNoClustersCredential(t *testing.T) {
+	sim := openstacktest.New(nil)
+	server := httptest.NewServer(sim)
+	t.Cleanup(server.Close)
+	admin := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "manager", Name: "admin"},
+		Data:       map[string][]byte{"clouds.yaml": sim.CloudsYAML(server.URL)},
+	}
+	pool := NewPool(fake.NewClientBuilder().WithObjects(admin).Build(), Options{FlavorAdmin: client.ObjectKeyFromObject(admin)})
+	_, err := pool.Connect(t.Context(), &v1alpha1.BilletCluster{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "manager"},
+		Spec:       v1alpha1.BilletClusterSpec{OpenStack: &v1alpha1.OpenStackCluster{SecretName: "admin", Cloud: "admin"}},
+	})
+	assert.ErrorIs(t, err, billet.ErrDenied)
+	assert.Empty(t, sim.Requests())
 }

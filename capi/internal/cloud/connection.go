@@ -5,12 +5,18 @@ package cloud
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/capi/api/v1alpha1"
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/openstack"
 )
+
+// projectAnnotation holds the OpenStack project and region that a BilletCluster is in,
+// as "ID/region". It is a stored format, and an annotation so that a move keeps it.
+const projectAnnotation = "billet.infrastructure.cluster.x-k8s.io/project"
 
 // Provisioner is what a [machine.Provisioner] does without a cloud's settings.
 type Provisioner interface {
@@ -40,7 +46,9 @@ type Connection struct {
 
 	// noFlavorAdmin says why this connection makes no flavors, and is empty if it does.
 	noFlavorAdmin string
-	ensure        func(context.Context, Request) (machine.Status, error)
+	// project is the value for projectAnnotation. Metal has none: its spec names the project.
+	project string
+	ensure  func(context.Context, Request) (machine.Status, error)
 }
 
 // connect hides a provisioner's type parameter. field is the key of its settings in a
@@ -56,6 +64,14 @@ func connect[S any](p *machine.Provisioner[S], field string, settings func(v1alp
 		})
 		return status, inSpecTerms(field, err)
 	}}
+}
+
+// Pin notes on cluster where c leads. Once that is saved, a Secret that leads elsewhere
+// is refused: there the cluster's machines would read as gone, and be left running.
+func (c Connection) Pin(cluster *v1alpha1.BilletCluster) {
+	if c.project != "" {
+		metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, projectAnnotation, c.project)
+	}
 }
 
 // Ensure is [machine.Provisioner.Ensure].

@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -18,7 +19,11 @@ func (e *Endpoints) Set(list string) error {
 	if list == "*" {
 		return nil
 	}
-	for _, item := range split(list) {
+	items := split(list)
+	if len(items) == 0 { // most likely a variable that was not set
+		return errors.New(`it names no endpoint; "*" allows any`)
+	}
+	for _, item := range items {
 		u, err := url.Parse(strings.ToLower(strings.TrimSuffix(item, "/")))
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.String() != u.Scheme+"://"+u.Host ||
 			u.Hostname() == "" || strings.Contains(strings.TrimPrefix(u.Host, "*."), "*") {

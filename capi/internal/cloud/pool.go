@@ -54,15 +54,20 @@ func NewPool(secrets client.Reader, opts Options) *Pool {
 func (p *Pool) Connect(ctx context.Context, cluster *v1alpha1.BilletCluster) (Connection, error) {
 	switch spec := cluster.Spec; {
 	case spec.OpenStack != nil:
-		return p.connectOpenStack(ctx, cluster.Namespace, spec.OpenStack)
+		return p.connectOpenStack(ctx, cluster)
 	case spec.Metal != nil:
 		return p.connectMetal(ctx, cluster.Namespace, spec.Metal)
 	}
 	return Connection{}, &billet.FieldError{Path: "spec", Reason: "needs openstack or metal"}
 }
 
-func (p *Pool) connectOpenStack(ctx context.Context, namespace string, spec *v1alpha1.OpenStackCluster) (Connection, error) {
-	secret, err := p.secret(ctx, client.ObjectKey{Namespace: namespace, Name: spec.SecretName})
+func (p *Pool) connectOpenStack(ctx context.Context, cluster *v1alpha1.BilletCluster) (Connection, error) {
+	spec := cluster.Spec.OpenStack
+	name := client.ObjectKey{Namespace: cluster.Namespace, Name: spec.SecretName}
+	if name == p.opts.FlavorAdmin {
+		return Connection{}, billet.Errorf(billet.ErrDenied, "Secret %s is the flavor admin's, which makes no machines", name)
+	}
+	secret, err := p.secret(ctx, name)
 	if err != nil {
 		return Connection{}, err
 	}
@@ -70,7 +75,13 @@ func (p *Pool) connectOpenStack(ctx context.Context, namespace string, spec *v1a
 	if err != nil {
 		return Connection{}, err
 	}
-	admin, adminErr := p.flavorAdmin(ctx, namespace, tenant.Clients)
+	project := tenant.ProjectID + "/" + tenant.Region
+	if pinned := cluster.Annotations[projectAnnotation]; pinned != "" && pinned != project {
+		return Connection{}, billet.Errorf(billet.ErrDenied,
+			"Secret %s leads to project and region %s, but the cluster is in %s; if it has nothing there, remove its annotation %s",
+			name, project, pinned, projectAnnotation)
+	}
+	admin, adminErr := p.flavorAdmin(ctx, cluster.Namespace, tenant.Clients)
 	conn, err := keep(p, digest("openstack", tenant.id, admin.id), func() (Connection, error) {
 		cloud, err := openstack.New(tenant.Clients, &openstack.Options{FlavorAdmin: admin.compute, Allow: admin.allow})
 		if err != nil {
@@ -78,7 +89,7 @@ func (p *Pool) connectOpenStack(ctx context.Context, namespace string, spec *v1a
 		}
 		conn := connect(machine.NewProvisioner(cloud, &p.opts.Provisioner), "openstack",
 			func(s v1alpha1.BilletMachineSpec) *openstack.Settings { return s.OpenStack })
-		conn.OpenStack = cloud
+		conn.OpenStack, conn.project = cloud, project
 		return conn, nil
 	})
 	conn.noFlavorAdmin, conn.FlavorAdminErr = admin.withheld, adminErr

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -25,7 +26,10 @@ import (
 )
 
 // clusters reconciles BilletClusters.
-type clusters struct{ *base }
+type clusters struct {
+	*base
+	orphans *orphans
+}
 
 func (r clusters) setup(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).WithOptions(r.options()).
@@ -112,7 +116,11 @@ func (r clusters) ensure(ctx context.Context, c *v1alpha1.BilletCluster, group *
 			return machine.Status{}, err
 		}
 	}
-	if err := r.addFinalizer(ctx, c); err != nil {
+	err = r.patch(ctx, c, func() {
+		controllerutil.AddFinalizer(c, v1alpha1.Finalizer)
+		conn.Pin(c)
+	})
+	if err != nil {
 		return machine.Status{}, err
 	}
 	if policy := groupPolicy(c); policy != "" && *group == "" {
@@ -152,14 +160,14 @@ func (r clusters) delete(ctx context.Context, c *v1alpha1.BilletCluster) (machin
 	if err != nil {
 		return deleting, err
 	}
-	if slices.ContainsFunc(machines, func(m v1alpha1.BilletMachine) bool { return slices.Contains(m.Finalizers, v1alpha1.Finalizer) }) {
+	if slices.ContainsFunc(machines, needsCluster) {
 		return wait("waiting for the cluster's BilletMachines to be deleted")
 	}
 	conn, err := r.Clouds.Connect(ctx, c)
 	if err != nil {
 		return deleting, err
 	}
-	if left, err := deleteOrphans(ctx, conn, c.Spec.OwnerID); err != nil {
+	if left, err := r.orphans.delete(ctx, conn, c.Spec.OwnerID); err != nil {
 		return deleting, err
 	} else if left > 0 {
 		return wait("deleting %d machines that no BilletMachine stands for", left)
@@ -179,15 +187,9 @@ func (r clusters) delete(ctx context.Context, c *v1alpha1.BilletCluster) (machin
 	return state(machine.Gone, ""), nil
 }
 
-// deleteOrphans starts to delete every machine of owner, and returns how many are left.
-func deleteOrphans(ctx context.Context, conn cloud.Connection, owner billet.Owner) (left int, err error) {
-	orphans, err := conn.List(ctx, owner)
-	errs := []error{err}
-	for _, m := range orphans {
-		status, err := conn.DeleteOrphan(ctx, owner, m)
-		if errs = append(errs, err); status.State != machine.Gone {
-			left++
-		}
-	}
-	return left, billet.Join(errs...)
+// needsCluster reports whether m has, or may be about to get, something in the cloud.
+// One that a Machine owns can be between its look at the cluster and its finalizer.
+func needsCluster(m v1alpha1.BilletMachine) bool {
+	return slices.Contains(m.Finalizers, v1alpha1.Finalizer) ||
+		util.HasOwner(m.OwnerReferences, clusterv1.GroupVersion.String(), []string{"Machine"})
 }

@@ -57,7 +57,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		return err
 	}
 	b := &base{Options: opts, client: mgr.GetClient(), secrets: mgr.GetAPIReader(), events: mgr.GetEventRecorder("billet"), metrics: metrics}
-	return errors.Join(clusters{b}.setup(mgr), machines{b}.setup(mgr), templates{b}.setup(mgr))
+	return errors.Join(clusters{b, newOrphans()}.setup(mgr), machines{b}.setup(mgr), templates{b}.setup(mgr))
 }
 
 // base is what the controllers share.
@@ -162,10 +162,6 @@ func (b *base) patchStatus(ctx context.Context, obj client.Object, change func()
 		return nil
 	}
 	return b.client.Status().Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-}
-
-func (b *base) addFinalizer(ctx context.Context, obj client.Object) error {
-	return b.patch(ctx, obj, func() { controllerutil.AddFinalizer(obj, v1alpha1.Finalizer) })
 }
 
 func (b *base) removeFinalizer(ctx context.Context, obj client.Object) (ctrl.Result, error) {

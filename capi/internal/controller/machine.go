@@ -104,7 +104,7 @@ func (r machines) ensure(ctx context.Context, m *v1alpha1.BilletMachine, cluster
 			return machine.Status{}, err
 		}
 	}
-	if err := r.addFinalizer(ctx, m); err != nil {
+	if err := r.patch(ctx, m, func() { controllerutil.AddFinalizer(m, v1alpha1.Finalizer) }); err != nil {
 		return machine.Status{}, err
 	}
 

@@ -95,10 +95,8 @@ func TestWhatIsImmutable(t *testing.T) {
 	owner := cluster.Spec.OwnerID
 	f.patch(cluster, `{"spec": {"ownerID": null, "controlPlaneEndpoint": null, "failureDomains": ["a"], "openstack": {"secretName": "b"}}}`)
 	assert.Equal(t, owner, get[v1alpha1.BilletCluster](t, f, "c").Spec.OwnerID)
-	f.eventually("a copy of the owner ID is refused", func(t *assert.CollectT) {
-		twin := &v1alpha1.BilletCluster{ObjectMeta: f.meta("twin"), Spec: cluster.Spec}
-		assert.ErrorContains(t, env.Create(f.ctx(), twin, client.DryRunAll), "spec.ownerID: Invalid value: belongs to another")
-	})
+	twin := &v1alpha1.BilletCluster{ObjectMeta: f.meta("twin"), Spec: cluster.Spec}
+	assert.ErrorContains(t, env.Create(f.ctx(), twin), "spec.ownerID: Invalid value: belongs to another")
 
 	for template, change := range map[client.Object]string{
 		&v1alpha1.BilletClusterTemplate{ObjectMeta: f.meta("c")}: `{"failureDomains": ["a"]}`,

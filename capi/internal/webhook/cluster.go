@@ -44,14 +44,15 @@ func (clusters) Default(ctx context.Context, c *v1alpha1.BilletCluster) error {
 }
 
 // create refuses a copy of another cluster's owner ID, since deleting either cluster
-// would delete the machines of both.
+// would delete the machines of both. It asks the API server: a cache may be behind, or
+// hold only one namespace.
 func (w clusters) create(ctx context.Context, c *v1alpha1.BilletCluster) problems {
 	p := checkCluster(c.Spec)
 	for _, e := range billet.FieldErrors(c.Spec.OwnerID.Validate()) {
 		p.add("spec.ownerID", e.Reason)
 	}
 	var all v1alpha1.BilletClusterList
-	if err := w.reader.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+	if err := w.reader.List(ctx, &all); err != nil {
 		return append(p, field.InternalError(field.NewPath("spec", "ownerID"), err))
 	}
 	if slices.ContainsFunc(all.Items, func(other v1alpha1.BilletCluster) bool {

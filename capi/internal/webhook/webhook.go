@@ -27,7 +27,7 @@ import (
 
 // Setup adds the webhooks to mgr.
 func Setup(mgr ctrl.Manager) error {
-	c := clusters{mgr.GetClient()}
+	c := clusters{mgr.GetAPIReader()}
 	return errors.Join(
 		ctrl.NewWebhookManagedBy(mgr, &v1alpha1.BilletCluster{}).WithDefaulter(c).
 			WithValidator(rules[*v1alpha1.BilletCluster]{"BilletCluster", c.create, updateCluster}).Complete(),
