@@ -26,6 +26,9 @@ func run() error {
 	if flag.Parse(); flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
+	if err := opts.Validate(); err != nil {
+		return err
+	}
 	ctrl.SetLogger(klog.Background())
 	defer klog.Flush()
 

@@ -4,10 +4,7 @@ package manager
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"net/http"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -64,7 +61,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 		webhook.Setup(mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
-		mgr.AddReadyzCheck("cache", func(req *http.Request) error { // the webhooks read it
+		mgr.AddReadyzCheck("cache", func(req *http.Request) error { // it fills only if the CRDs and the role are in place
 			return mgr.GetCache().List(req.Context(), &v1alpha1.BilletClusterList{}, client.Limit(1))
 		}),
 	)
@@ -76,14 +73,10 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 
 func (o *Options) manager() (ctrl.Options, error) {
 	scheme, err := NewScheme()
-	if err := errors.Join(err, o.validate()); err != nil {
+	if err := errors.Join(err, o.Validate()); err != nil {
 		return ctrl.Options{}, err
 	}
-	host, portText, _ := net.SplitHostPort(o.webhookAddr) // on an error there is no port
-	port, err := strconv.Atoi(portText)
-	if err != nil {
-		return ctrl.Options{}, fmt.Errorf("--webhook-addr must be [host]:port, not %q", o.webhookAddr)
-	}
+	host, port := o.webhook()
 	opts := ctrl.Options{
 		Scheme: scheme,
 		Cache:  cache.Options{SyncPeriod: &o.syncPeriod, DefaultTransform: cache.TransformStripManagedFields()},

@@ -3,7 +3,11 @@ package manager
 import (
 	"errors"
 	"flag"
+	"net"
+	"strconv"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/billet-go/billet/capi/internal/cloud"
 )
@@ -42,18 +46,34 @@ func (o *Options) AddFlags(flags *flag.FlagSet) {
 	flags.StringVar(&o.webhookCertDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs", "folder of the webhooks' tls.crt and tls.key")
 }
 
-func (o *Options) validate() error {
+// webhook splits the webhooks' address. The port is 0 if that is malformed.
+func (o *Options) webhook() (host string, port int) {
+	host, text, _ := net.SplitHostPort(o.webhookAddr)
+	n, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return "", 0
+	}
+	return host, int(n)
+}
+
+// Validate reports every bad flag.
+func (o *Options) Validate() error {
 	var errs []error
 	need := func(ok bool, message string) {
 		if !ok {
 			errs = append(errs, errors.New(message))
 		}
 	}
-	need(o.managerNamespace != "", "--manager-namespace must not be empty")
+	_, port := o.webhook()
+	need(port > 0, "--webhook-addr must be [host]:port, with a port from 1 to 65535")
+	need(o.namespace == "" || len(validation.IsDNS1123Label(o.namespace)) == 0, "--namespace must be the name of one namespace")
+	need(len(validation.IsDNS1123Label(o.managerNamespace)) == 0, "--manager-namespace must be the name of a namespace")
+	need(o.flavorAdminSecret == "" || len(validation.IsDNS1123Subdomain(o.flavorAdminSecret)) == 0,
+		"--flavor-admin-secret must be the name of a Secret, without its namespace")
 	need(o.cacheLifetime > 0, "--cache-lifetime must be above 0")
 	need(o.settleTime > 0, "--settle-time must be above 0")
 	need(o.syncPeriod > 0, "--sync-period must be above 0")
 	need(o.concurrency > 0, "--concurrency must be above 0")
-	need(o.gpuResource != "", "--gpu-resource must not be empty")
+	need(len(validation.IsQualifiedName(o.gpuResource)) == 0, "--gpu-resource must be a resource name, such as nvidia.com/gpu")
 	return errors.Join(errs...)
 }
