@@ -39,7 +39,8 @@ func (p *Provisioner[S]) Delete(ctx context.Context, key billet.Key, journal bil
 
 // DeleteOrphan is [Provisioner.Delete] for one machine that [Provisioner.List]
 // returned for owner: an orphan, whose key the caller no longer knows, or a
-// duplicate. Other machines with the same marks are left alone.
+// duplicate. Other machines with the same marks are left alone. Call it until the
+// state is [Gone], also once List no longer shows the machine: its ports go last.
 func (p *Provisioner[S]) DeleteOrphan(ctx context.Context, owner billet.Owner, m Machine) (Status, error) {
 	if err := owner.Validate(); err != nil {
 		return Status{}, err

@@ -312,7 +312,9 @@ func TestAfterA429NothingIsSentAndRequeuesSpread(t *testing.T) {
 		for i := range 50 {
 			status, err := w.ensure(fmt.Sprint(i), onDemand)
 			require.ErrorIs(w, err, billet.ErrThrottled)
-			assert.InDelta(w, 67.5, status.RequeueAfter.Seconds(), 7.5)
+			turn := time.Minute + time.Duration(i)*50*time.Millisecond
+			assert.GreaterOrEqual(w, status.RequeueAfter, turn)
+			assert.LessOrEqual(w, status.RequeueAfter, turn+turn/4)
 			requeues[status.RequeueAfter] = true
 		}
 		_, err := w.delete("0")

@@ -114,6 +114,9 @@ func (p *Provisioner[S]) run(ctx context.Context, key billet.Key, marks marks, w
 	if err != nil {
 		status.RequeueAfter = pace.AfterError(err, p.lifetime)
 	}
+	if billet.KindOf(err) == billet.ErrThrottled {
+		status.RequeueAfter += p.throttle.Stagger(2 * p.lifetime)
+	}
 	status.Machine = status.clone()
 	status.RequeueAfter = pace.Jitter(key, status.RequeueAfter)
 	return status, err

@@ -21,6 +21,8 @@ type Throttle struct {
 	mu    sync.Mutex
 	until time.Time
 	cause error
+	// queued counts the callers that were sent away during this pause.
+	queued int
 }
 
 // Do makes the call, or returns [billet.ErrThrottled] at once during a pause. A
@@ -34,7 +36,7 @@ func (t *Throttle) Do(call func() error) error {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if until := time.Now().Add(cmp.Or(billet.RetryAfter(err), defaultThrottle)); until.After(t.until) {
-			t.until, t.cause = until, err
+			t.until, t.cause, t.queued = until, err, 0
 		}
 	}
 	return err
@@ -49,6 +51,16 @@ func (t *Throttle) Check() error {
 		return nil
 	}
 	return &billet.Error{Kind: billet.ErrThrottled, Message: t.cause.Error(), RetryAfter: left, Err: t.cause}
+}
+
+// Stagger returns how much longer than the pause the next caller should wait, up to
+// limit. A thousand that all came back at once would only be throttled again.
+func (t *Throttle) Stagger(limit time.Duration) time.Duration {
+	const spacing = 50 * time.Millisecond
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.queued++
+	return min(time.Duration(t.queued-1)*spacing, limit)
 }
 
 // Gate is the way out for every request made with one credential.
