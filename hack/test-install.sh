@@ -80,4 +80,4 @@ mkdir -p "$scratch/proxy/github.com"
 mv "$GOMODCACHE/cache/download/github.com/billet-go" "$scratch/proxy/github.com/"
 chmod -R u+w "$GOMODCACHE/github.com/billet-go"
 rm -rf "$scratch/repo" "$GOMODCACHE/cache/vcs" "$GOMODCACHE/github.com/billet-go"
-GOPROXY="file://$scratch/proxy,$dependencies" GONOPROXY=none check_install zip
+GOPROXY="file://$scratch/proxy,$dependencies" GONOPROXY= GOPRIVATE= check_install zip
