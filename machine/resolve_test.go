@@ -105,6 +105,9 @@ func TestAMachineThatIsListedButCannotBeReadBlocksACreate(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		id := w.sim.AddDevice(metaltest.Device{Tags: marks(key("a"))})
 		w.sim.Inject(billettest.Fault{Kind: billettest.Fail, Status: http.StatusNotFound, Path: id, Times: 3})
+		status, err := w.ensure("a", onDemand)
+		require.NoError(w, err)
+		assert.Equal(w, machine.Pending, status.State)
 		assert.Equal(w, id, w.run("a", onDemand).ID)
 		assert.Zero(w, w.creates())
 	})
