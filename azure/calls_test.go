@@ -100,7 +100,7 @@ func BenchmarkSettled(b *testing.B) {
 		const scale = 100
 		sim := azuretest.New(nil)
 		sim.AddCluster("rg", "aks1")
-		aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: sim.ClientOptions(), CacheLifetime: 30 * time.Second / scale})
+		aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: sim.ClientOptions(), CacheLifetime: 30 * time.Second / scale})
 		require.NoError(b, err)
 		pools, err := fleet(b.Context(), aks, onDemand)
 		require.NoError(b, err)

@@ -25,7 +25,7 @@ const (
 )
 
 func slots(zone string, capacity, used int) azuretest.Reservation {
-	return azuretest.Reservation{Size: d4, Zone: zone, Capacity: capacity, Used: used}
+	return azuretest.Reservation{Size: d4, Zone: zone, Slots: capacity, Used: used}
 }
 
 func TestAPoolTakesAGroupOnlyIfAllItsNodesFit(t *testing.T) {
@@ -43,7 +43,7 @@ func TestAPoolTakesAGroupOnlyIfAllItsNodesFit(t *testing.T) {
 		{"in all, not in each zone", group{slots("1", 9, 0), slots("2", 1, 0)}, []string{"1", "2"}, "short of free slots"},
 		{"a zone is missing", group{slots("1", 9, 0)}, []string{"1", "2"}, "without slots in zone 2"},
 		{"zonal group, pool without zones", group{slots("1", 9, 0)}, nil, "for zones only"},
-		{"another size", group{{Size: "Standard_D8s_v5", Capacity: 9}}, nil, "for flavor Standard_D8s_v5"},
+		{"another size", group{{Size: "Standard_D8s_v5", Slots: 9}}, nil, "for flavor Standard_D8s_v5"},
 		{"no reservations", nil, nil, "empty"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

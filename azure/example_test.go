@@ -22,7 +22,7 @@ func Example() {
 	ctx := context.Background()
 	sim := azuretest.New(nil)
 	sim.AddCluster("prod", "aks1")
-	subscription, credential := azuretest.Subscription, sim.Credential()
+	subscription, credential := azuretest.SubscriptionID, sim.Credential()
 	options := &azure.Options{Client: sim.ClientOptions(), CacheLifetime: 10 * time.Millisecond}
 
 	aks, err := azure.New(subscription, credential, options)
@@ -77,7 +77,7 @@ func ExampleProvisioner_EnsureCluster() {
 		c.Properties.OidcIssuerProfile = &armcontainerservice.ManagedClusterOIDCIssuerProfile{Enabled: new(true)}
 		return nil
 	}
-	aks, err := azure.New(azuretest.Subscription, sim.Credential(), options)
+	aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), options)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -101,7 +101,7 @@ func ExampleHeaderClient() {
 	ctx := context.Background()
 	sim := azuretest.New(nil)
 	sim.AddCluster("prod", "aks1")
-	subscription, credential := azuretest.Subscription, sim.Credential()
+	subscription, credential := azuretest.SubscriptionID, sim.Credential()
 	options, httpClient := sim.ClientOptions(), sim.HTTPClient()
 
 	options.Transport = azure.HeaderClient(httpClient)
@@ -141,8 +141,8 @@ func ExampleHeaderClient() {
 func ExampleProvisioner_Reservations() {
 	ctx := context.Background()
 	sim := azuretest.New(nil)
-	sim.AddReservationGroup("prod", "gpus", azuretest.Reservation{Size: "Standard_NC4as_T4_v3", Zone: "1", Capacity: 4})
-	aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: sim.ClientOptions()})
+	sim.AddReservationGroup("prod", "gpus", azuretest.Reservation{Size: "Standard_NC4as_T4_v3", Zone: "1", Slots: 4})
+	aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: sim.ClientOptions()})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -161,7 +161,7 @@ func (noToken) GetToken(context.Context, policy.TokenRequestOptions) (azcore.Acc
 
 func TestACredentialWithNoTokenIsDenied(t *testing.T) {
 	sim := azuretest.New(nil)
-	aks, err := azure.New(azuretest.Subscription, noToken{}, &azure.Options{Client: sim.ClientOptions()})
+	aks, err := azure.New(azuretest.SubscriptionID, noToken{}, &azure.Options{Client: sim.ClientOptions()})
 	require.NoError(t, err)
 	_, err = aks.EnsurePool(t.Context(), pool("work", 1))
 	require.ErrorIs(t, err, billet.ErrDenied)
@@ -214,7 +214,7 @@ func TestAHooksErrorStopsTheWriteAndNeverFallsBack(t *testing.T) {
 	sim := azuretest.New(nil)
 	sim.AddCluster("rg", "aks1")
 	refusal := billet.Errorf(billet.ErrNoCapacity, "not today")
-	aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{
+	aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{
 		Client:             sim.ClientOptions(),
 		BeforeWritePool:    func(context.Context, billet.Key, *armcontainerservice.AgentPool) error { return refusal },
 		BeforeWriteCluster: func(context.Context, billet.Key, *armcontainerservice.ManagedCluster) error { return refusal },

@@ -154,14 +154,14 @@ func TestHeadersDoNotFollowARedirectToAnotherHost(t *testing.T) {
 	req, opts := pool("work", 1), azuretest.ClientOptionsFor(front)
 	req.Headers = parse(t, feature+"="+private)
 
-	aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: opts})
+	aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: opts})
 	require.NoError(t, err)
 	_, err = aks.EnsurePool(t.Context(), req)
 	require.ErrorContains(t, err, "refused a redirect")
 	assert.Empty(t, other.Requests())
 
 	opts.Transport = azure.HeaderClient(front.Client())
-	client, err := armcontainerservice.NewAgentPoolsClient(azuretest.Subscription, sim.Credential(), opts)
+	client, err := armcontainerservice.NewAgentPoolsClient(azuretest.SubscriptionID, sim.Credential(), opts)
 	require.NoError(t, err)
 	_, err = client.BeginCreateOrUpdate(headers.NewContext(t.Context(), req.Headers), "rg", "aks1", "work", armcontainerservice.AgentPool{}, nil)
 	require.Error(t, err)
@@ -176,7 +176,7 @@ func TestHeadersAreRefusedOnATransportThatHidesItsRedirects(t *testing.T) {
 	sim.AddCluster("rg", "aks1")
 	opts := sim.ClientOptions()
 	opts.Transport = ownTransport{sim.HTTPClient()}
-	aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: opts})
+	aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: opts})
 	require.NoError(t, err)
 	req := pool("work", 1)
 	_, err = aks.EnsurePool(t.Context(), req)
@@ -222,7 +222,7 @@ func TestTheLayerOnTheCallersOwnClient(t *testing.T) {
 		)
 		set, layer, opts := parse(t, feature+"="+private), azure.HeaderClient(wire.HTTPClient()), r.sim.ClientOptions()
 		opts.Transport = layer
-		client, err := armcontainerservice.NewAgentPoolsClient(azuretest.Subscription, fetchingCredential{r.sim.Credential(), layer, set}, opts)
+		client, err := armcontainerservice.NewAgentPoolsClient(azuretest.SubscriptionID, fetchingCredential{r.sim.Credential(), layer, set}, opts)
 		require.NoError(t, err)
 
 		ctx := headers.NewContext(t.Context(), set)

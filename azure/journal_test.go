@@ -50,7 +50,7 @@ func TestStoredFormats(t *testing.T) {
 	})
 }
 
-func golden(t *testing.T) string {
+func golden(t testing.TB) string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/formats.golden")
 	require.NoError(t, err)
@@ -96,5 +96,26 @@ func TestAStaleJournalSendsNothing(t *testing.T) {
 		_, err := r.ensure(req)
 		require.ErrorIs(t, err, billet.ErrUnavailable)
 		assert.Zero(t, r.puts())
+	})
+}
+
+func FuzzJournal(f *testing.F) {
+	for line := range strings.Lines(golden(f)) {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, record string) {
+		simulate(t, azuretest.Options{}, func(t *testing.T, r *rig) {
+			req := pool("work", 2)
+			require.NoError(t, req.Journal.Save(t.Context(), record))
+			before := len(r.sim.Resources())
+			if _, err := r.ensure(req); billet.KindOf(err) == billet.ErrConflict {
+				require.Zero(t, r.sim.Count("PUT", ""))
+			}
+			for range 3 {
+				time.Sleep(time.Hour)
+				_, _ = r.aks.DeletePool(t.Context(), req.Cluster, req.Key, req.Journal)
+			}
+			require.Len(t, r.sim.Resources(), before, "no record may keep a pool from being deleted")
+		})
 	})
 }

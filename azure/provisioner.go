@@ -15,6 +15,7 @@ import (
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/internal/cache"
 	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/internal/pace"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/reservation"
 )
@@ -42,18 +43,18 @@ type Options struct {
 	// but AKS never shows one, so a new secret alone causes none.
 	BeforeWriteCluster func(ctx context.Context, key billet.Key, cluster *armcontainerservice.ManagedCluster) error
 
-	// CacheLifetime is how long a listing serves; the default is 30 s. Every wait
-	// scales with it, so a test in real time can shorten everything here.
+	// CacheLifetime is how long a listing serves; the default is 30 s. Every wait but the
+	// settle time scales with it, so a test in real time can shorten them here.
 	CacheLifetime time.Duration
 
 	// SettleTime is how long a write whose outcome is unknown may take to show.
-	// Until then a delete does not finish. The default is ten cache lifetimes.
+	// Until then a delete does not finish. The default is 5 minutes.
 	SettleTime time.Duration
 }
 
 // Provisioner creates, updates and deletes the clusters and pools of one
-// subscription. Keep one for each credential, across reconciles: it holds the
-// shared listings and claims. It is safe for concurrent use, and needs no closing.
+// subscription. Make one with [New] for each credential, and keep it: it holds
+// the shared listings and claims. It is safe for concurrent use, and needs no closing.
 type Provisioner struct {
 	client   *client
 	selector *reservation.Selector
@@ -87,7 +88,7 @@ func New(subscription string, credential azcore.TokenCredential, opts *Options) 
 	}
 	p := &Provisioner{client: c, beforePool: o.BeforeWritePool, beforeCluster: o.BeforeWriteCluster}
 	p.lifetime = cmp.Or(max(o.CacheLifetime, 0), cache.DefaultLifetime)
-	p.settle = cmp.Or(max(o.SettleTime, 0), 10*p.lifetime)
+	p.settle = cmp.Or(max(o.SettleTime, 0), pace.SettleTime)
 	p.selector = reservation.NewSelector(p.Reservations(), &reservation.Options{CacheLifetime: p.lifetime})
 	return p, nil
 }
@@ -127,11 +128,8 @@ func waiting(state machine.State, reason string, after time.Duration) Status {
 	return Status{State: state, Reason: reason, RequeueAfter: after}
 }
 
-// soon is the wait for something that takes a moment: 2 s.
-func (p *Provisioner) soon() time.Duration { return p.lifetime / 15 }
-
-// poll is the wait for AKS to get on with something: 10 s.
-func (p *Provisioner) poll() time.Duration { return p.lifetime / 3 }
+func (p *Provisioner) soon() time.Duration { return pace.Soon(p.lifetime) }
+func (p *Provisioner) poll() time.Duration { return pace.Poll(p.lifetime) }
 
 // canonicalRegion turns "East US" into "eastus", as replies have it.
 func canonicalRegion(region string) string {

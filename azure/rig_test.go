@@ -24,7 +24,7 @@ import (
 const (
 	d4            = "Standard_D4s_v5"
 	operationTime = 90 * time.Second
-	groupPrefix   = "/subscriptions/" + azuretest.Subscription + "/resourceGroups/rg/providers/"
+	groupPrefix   = "/subscriptions/" + azuretest.SubscriptionID + "/resourceGroups/rg/providers/"
 	subnet        = groupPrefix + "Microsoft.Network/virtualNetworks/net/subnets/nodes"
 	identity      = groupPrefix + "Microsoft.ManagedIdentity/userAssignedIdentities/aks"
 	clusterID     = groupPrefix + "Microsoft.ContainerService/managedClusters/aks1"
@@ -68,7 +68,7 @@ func withAndWithoutETags(t *testing.T, test func(*testing.T, *rig)) {
 
 func (r *rig) restart() {
 	var err error
-	r.aks, err = azure.New(azuretest.Subscription, r.sim.Credential(), &azure.Options{
+	r.aks, err = azure.New(azuretest.SubscriptionID, r.sim.Credential(), &azure.Options{
 		Client: r.sim.ClientOptions(), BeforeWritePool: hook(&r.poolHook), BeforeWriteCluster: hook(&r.clusterHook),
 	})
 	require.NoError(r.t, err)

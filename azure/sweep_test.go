@@ -44,7 +44,7 @@ func life(want machine.State, goals ...goal) step {
 	return func(ctx context.Context, sim *azuretest.Simulator, journals *billettest.Journals) error {
 		options := sim.ClientOptions()
 		options.Transport = &http.Client{Transport: unsigned{sim.HTTPClient().Transport}}
-		aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: options})
+		aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: options})
 		if err != nil {
 			return err
 		}

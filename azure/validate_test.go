@@ -77,7 +77,7 @@ func TestABadRequestCostsNoCall(t *testing.T) {
 	assert.Equal(t, []string{"subscription", "credential"}, paths(err))
 
 	sim := azuretest.New(nil)
-	aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: sim.ClientOptions()})
+	aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: sim.ClientOptions()})
 	require.NoError(t, err)
 	_, err = aks.EnsurePool(t.Context(), azure.PoolRequest{})
 	assert.Equal(t, []string{"key.owner", "key.name", "cluster.resourceGroup", "cluster.name", "spec.flavor", "journal"}, paths(err))

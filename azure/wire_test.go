@@ -25,9 +25,9 @@ func TestURLsAreThoseOfTheGeneratedClients(t *testing.T) {
 		ours := r.sim.Requests()
 
 		ctx := t.Context()
-		aks, err := armcontainerservice.NewClientFactory(azuretest.Subscription, r.sim.Credential(), r.sim.ClientOptions())
+		aks, err := armcontainerservice.NewClientFactory(azuretest.SubscriptionID, r.sim.Credential(), r.sim.ClientOptions())
 		require.NoError(t, err)
-		compute, err := armcompute.NewClientFactory(azuretest.Subscription, r.sim.Credential(), r.sim.ClientOptions())
+		compute, err := armcompute.NewClientFactory(azuretest.SubscriptionID, r.sim.Credential(), r.sim.ClientOptions())
 		require.NoError(t, err)
 		for _, err := range []error{
 			second(aks.NewManagedClustersClient().Get(ctx, "rg", "aks1", nil)),

@@ -22,7 +22,7 @@ type Options struct {
 }
 
 // Manager resolves specs against one cloud, and removes the flavors that it
-// made. Keep one per credential. It is safe for concurrent use.
+// made. Make one with [NewManager] for each credential. It is safe for concurrent use.
 type Manager struct {
 	catalog  Catalog
 	lifetime time.Duration

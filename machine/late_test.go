@@ -58,7 +58,7 @@ func TestALateRefusalIsDeletedAndTheNextStrategyTried(t *testing.T) {
 			status := w.until(machine.Running, func() (machine.Status, error) {
 				w.restart()
 				req := request(key("a"), reservation.Policy{Strategy: reservation.Strategies{reservation.Spot, reservation.OnDemand}}, w.journals.Open(key("a")))
-				req.Settings.SpotPriceMax = "1"
+				req.Settings.SpotMaxPrice = "1"
 				status, err := w.machines.Ensure(w.Context(), req)
 				assert.Empty(w, status.Duplicates, "a listing that still shows the refused one")
 				assert.LessOrEqual(w, len(w.devices()), 1)

@@ -148,7 +148,7 @@ type play struct {
 func newPlay(p plot) *play {
 	sim := metaltest.New(&metaltest.Options{
 		ProvisionTime: 20 * time.Second, DeprovisionTime: 3 * time.Second, WipeTime: wipe,
-		MaxPerPage: 3, ListWipingAsFree: p.Quirky,
+		PageSize: 3, ListWipingAsFree: p.Quirky,
 	})
 	random := rand.New(rand.NewPCG(p.Seed, 0))
 	sim.SetLatency(func(billettest.Request) time.Duration { return time.Duration(100+random.IntN(900)) * time.Millisecond })

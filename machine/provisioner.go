@@ -15,10 +15,6 @@ import (
 	"github.com/billet-go/billet/reservation"
 )
 
-// defaultSettleTime is well above the three minutes by which reads lag in the
-// worst case that billet is tested with.
-const defaultSettleTime = 5 * time.Minute
-
 // Options adjusts a [Provisioner]. The zero value, or nil, gives the defaults.
 type Options struct {
 	// SettleTime is how long a create whose outcome is unknown may take to show,
@@ -33,8 +29,8 @@ type Options struct {
 	CacheLifetime time.Duration
 }
 
-// Provisioner creates and deletes machines on one cloud. Keep one for each
-// credential, across reconciles: it holds the shared listings and claims. It is
+// Provisioner creates and deletes machines on one cloud. Make one with
+// [NewProvisioner] for each credential, and keep it across reconciles: it holds the shared listings and claims. It is
 // safe for concurrent use, and needs no closing.
 type Provisioner[S any] struct {
 	driver   Driver[S]
@@ -63,7 +59,7 @@ func NewProvisioner[S any](driver Driver[S], opts *Options) *Provisioner[S] {
 		flavors:  flavor.NewManager(driver.Flavors(), &flavor.Options{CacheLifetime: lifetime}),
 		selector: reservation.NewSelector(source, &reservation.Options{CacheLifetime: lifetime}),
 		reserves: source != nil,
-		settle:   cmp.Or(max(o.SettleTime, 0), defaultSettleTime),
+		settle:   cmp.Or(max(o.SettleTime, 0), pace.SettleTime),
 		lifetime: lifetime,
 	}
 }
@@ -97,11 +93,8 @@ func (p *Provisioner[S]) List(ctx context.Context, owner billet.Owner) ([]Machin
 	return machines, nil
 }
 
-// soon is the wait for something that takes a moment: 2 s.
-func (p *Provisioner[S]) soon() time.Duration { return p.lifetime / 15 }
-
-// poll is the wait for the cloud to get on with something: 10 s.
-func (p *Provisioner[S]) poll() time.Duration { return p.lifetime / 3 }
+func (p *Provisioner[S]) soon() time.Duration { return pace.Soon(p.lifetime) }
+func (p *Provisioner[S]) poll() time.Duration { return pace.Poll(p.lifetime) }
 
 // run gives work the key's turn, and completes the status that it returns.
 func (p *Provisioner[S]) run(ctx context.Context, key billet.Key, marks marks, work func() (Status, error)) (Status, error) {

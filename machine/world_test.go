@@ -64,7 +64,7 @@ type world struct {
 func inWorld(t *testing.T, reservations []string, test func(w *world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		sim := metaltest.New(&metaltest.Options{ProvisionTime: time.Minute, DeprovisionTime: 5 * time.Second, WipeTime: wipe, MaxPerPage: 20})
+		sim := metaltest.New(&metaltest.Options{ProvisionTime: time.Minute, DeprovisionTime: 5 * time.Second, WipeTime: wipe, PageSize: 20})
 		for _, id := range reservations {
 			sim.AddReservations(metaltest.Reservation{ID: id})
 		}

@@ -93,7 +93,7 @@ func errorMessage(body []byte, secret string) string {
 	message := strings.Join(reply.Errors, "; ")
 	message = cmp.Or(message, reply.Error)
 	if secret = strings.TrimSpace(secret); secret != "" {
-		message = strings.ReplaceAll(message, secret, "[user data]")
+		message = strings.ReplaceAll(message, secret, "***")
 	}
 	return message
 }

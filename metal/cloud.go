@@ -27,8 +27,8 @@ type Options struct {
 	BeforeCreateDevice func(ctx context.Context, key billet.Key, input *metalv1.DeviceCreateInMetroInput) error
 }
 
-// Cloud is one Metal project, reached with one credential. It is a
-// [machine.Driver], and is safe for concurrent use.
+// Cloud is one Metal project, reached with one credential. Make one with [New]. It
+// is a [machine.Driver], and is safe for concurrent use.
 type Cloud struct {
 	api     *metalv1.APIClient
 	project string

@@ -19,7 +19,7 @@ func harness(t *testing.T) billettest.Harness[*metaltest.Simulator, metal.Settin
 			// Small pages, and every quirk.
 			sim := metaltest.New(&metaltest.Options{
 				ProvisionTime: 20 * time.Second, DeprovisionTime: 5 * time.Second, WipeTime: 4 * time.Minute,
-				MaxPerPage: 3, ListWipingAsFree: true, Undecodable: true, SSHKeys: []string{"ops"},
+				PageSize: 3, ListWipingAsFree: true, Undecodable: true, SSHKeys: []string{"ops"},
 			})
 			sim.AddReservations(
 				metaltest.Reservation{}, metaltest.Reservation{Spare: true},

@@ -69,7 +69,7 @@ func TestEverySettingReachesTheWire(t *testing.T) {
 	req.UserData = []byte("#cloud-config")
 	req.Spec.Location = machine.Location{Zones: []string{"EWR1", "ny5"}}
 	req.Settings = metal.Settings{
-		BillingCycle: metal.Daily, Tags: []string{"team"}, IPXEScriptURL: "https://boot.example/ipxe", AlwaysPXE: true, SpotPriceMax: "0.75",
+		BillingCycle: metal.Daily, Tags: []string{"team"}, IPXEScriptURL: "https://boot.example/ipxe", AlwaysPXE: true, SpotMaxPrice: "0.75",
 		SSHKeys: []string{"ssh-ed25519 AAAA me\n", "11111111-2222-3333-4444-555555555555", "ops"},
 	}
 	status, err := ensure(t, sim, req)
@@ -128,13 +128,13 @@ func TestValidate(t *testing.T) {
 	req.UserData, req.Spec.Location = []byte{0x1f, 0x8b}, machine.Location{}
 	req.Settings = metal.Settings{
 		OS: "debian", BillingCycle: "weekly", SSHKeys: []string{" ", "-----BEGIN OPENSSH PRIVATE KEY-----"},
-		Tags: []string{req.Key.Mark()}, IPXEScriptURL: "boot.ipxe", SpotPriceMax: "1,50",
+		Tags: []string{req.Key.Mark()}, IPXEScriptURL: "boot.ipxe", SpotMaxPrice: "1,50",
 	}
 	assert.Equal(t, []string{
 		"settings.billingCycle", "settings.sshKeys[0]", "settings.sshKeys[1]", "settings.tags[0]", "settings.ipxeScriptURL", "settings.os",
-		"settings.spotPriceMax", "settings.spotPriceMax", "spec.location.region", "userData",
+		"settings.spotMaxPrice", "settings.spotMaxPrice", "spec.location.region", "userData",
 	}, paths(req))
-	assert.Equal(t, []string{"settings.spotPriceMax"}, paths(request("a", reservation.Spot)))
+	assert.Equal(t, []string{"settings.spotMaxPrice"}, paths(request("a", reservation.Spot)))
 
 	req.Settings.AlwaysPXE = true
 	assert.Len(t, billet.FieldErrors(req.Settings.ValidateUpdate(metal.Settings{})), reflect.TypeFor[metal.Settings]().NumField())
@@ -161,15 +161,15 @@ func TestFacilitiesStandForTheirMetro(t *testing.T) {
 }
 
 func TestOnlyAUsableReservationIsTaken(t *testing.T) {
-	sim := metaltest.New(&metaltest.Options{MaxPerPage: 2, Undecodable: true})
+	sim := metaltest.New(&metaltest.Options{PageSize: 2, Undecodable: true})
 	for _, r := range []metaltest.Reservation{
 		{ID: "spare", Spare: true},
 		{ID: "broken", NeedOfService: true},
-		{ID: "old", Expires: time.Now().Add(-time.Hour)},
+		{ID: "old", End: time.Now().Add(-time.Hour)},
 		{ID: "big", Plan: "m3.large.x86"},
 		{ID: "next-door", Facility: "ny7"},
 		{ID: "held"},
-		{ID: "good", Expires: time.Now().Add(time.Hour)},
+		{ID: "good", End: time.Now().Add(time.Hour)},
 	} {
 		r.Facility, r.Metro = cmp.Or(r.Facility, "ewr1"), "ny"
 		sim.AddReservations(r)
@@ -303,7 +303,7 @@ func TestReservationsBeingTakenDoNotHideFreeOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// Of the four, someone takes the first two while page 1 is on its way. Had the
 		// listing been filtered, the other two would have slid onto that page unseen.
-		sim := metaltest.New(&metaltest.Options{MaxPerPage: 2})
+		sim := metaltest.New(&metaltest.Options{PageSize: 2})
 		ids := sim.AddReservations(make([]metaltest.Reservation, 4)...)
 		sim.Inject(billettest.Fault{Kind: billettest.DelayReply, Path: "/hardware-reservations", Delay: time.Second})
 		time.AfterFunc(time.Second/2, func() {

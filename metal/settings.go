@@ -77,11 +77,11 @@ type Settings struct {
 	// +optional
 	AlwaysPXE bool `json:"alwaysPXE,omitempty"`
 
-	// SpotPriceMax is the most to pay for spot capacity, in dollars an hour, such as
+	// SpotMaxPrice is the most to pay for spot capacity, in dollars an hour, such as
 	// "0.75". It is required if, and only if, the strategy has "spot".
 	// +optional
 	// +kubebuilder:validation:MaxLength=11
-	SpotPriceMax string `json:"spotPriceMax,omitempty"`
+	SpotMaxPrice string `json:"spotMaxPrice,omitempty"`
 }
 
 // Validate reports every field of s that is wrong, without asking the cloud.
@@ -105,8 +105,8 @@ func (s Settings) Validate() error {
 			errs.Add("os", "must be %q or empty when ipxeScriptURL is set", customIPXE)
 		}
 	}
-	if s.SpotPriceMax != "" && (!price.MatchString(s.SpotPriceMax) || s.spotPrice() == 0) {
-		errs.Add("spotPriceMax", `must be a price above 0 such as "0.75", not %s`, field.Quote(s.SpotPriceMax))
+	if s.SpotMaxPrice != "" && (!price.MatchString(s.SpotMaxPrice) || s.spotPrice() == 0) {
+		errs.Add("spotMaxPrice", `must be a price above 0 such as "0.75", not %s`, field.Quote(s.SpotMaxPrice))
 	}
 	return errs.Err()
 }
@@ -126,7 +126,7 @@ func (s Settings) ValidateUpdate(old Settings) error {
 	immutable("tags", slices.Equal(s.Tags, old.Tags))
 	immutable("ipxeScriptURL", s.IPXEScriptURL == old.IPXEScriptURL)
 	immutable("alwaysPXE", s.AlwaysPXE == old.AlwaysPXE)
-	immutable("spotPriceMax", s.SpotPriceMax == old.SpotPriceMax)
+	immutable("spotMaxPrice", s.SpotMaxPrice == old.SpotMaxPrice)
 	return errs.Err()
 }
 
@@ -152,7 +152,7 @@ func (s Settings) os() string {
 }
 
 func (s Settings) spotPrice() float32 {
-	dollars, _ := strconv.ParseFloat(s.SpotPriceMax, 32) // 0 if it is invalid
+	dollars, _ := strconv.ParseFloat(s.SpotMaxPrice, 32) // 0 if it is invalid
 	return float32(dollars)
 }
 
@@ -163,11 +163,11 @@ func Validate(spec machine.Spec, settings Settings) error {
 	var errs field.Errors
 	errs.Nest("settings", settings.Validate())
 	order := spec.Capacity.Order()
-	switch spot, bid := slices.Contains(order, reservation.Spot), settings.SpotPriceMax != ""; {
+	switch spot, bid := slices.Contains(order, reservation.Spot), settings.SpotMaxPrice != ""; {
 	case spot && !bid:
-		errs.Add("settings.spotPriceMax", `is required, since the strategy has "spot"`)
+		errs.Add("settings.spotMaxPrice", `is required, since the strategy has "spot"`)
 	case bid && !spot:
-		errs.Add("settings.spotPriceMax", `would never be used, since the strategy lacks "spot"`)
+		errs.Add("settings.spotMaxPrice", `would never be used, since the strategy lacks "spot"`)
 	}
 	// A reservation brings its own place. Anything else needs a metro.
 	if !slices.Equal(order, []reservation.Strategy{reservation.Reserved}) {

@@ -48,7 +48,7 @@ type Options struct {
 }
 
 // Cloud is one project of an OpenStack. It is a [machine.Driver], and safe for
-// concurrent use. Keep one for each credential.
+// concurrent use. Make one with [New] for each credential.
 type Cloud struct {
 	project, region string
 	providerPrefix  string

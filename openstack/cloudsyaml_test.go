@@ -3,7 +3,10 @@ package openstack_test
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/billettest"
 	"github.com/billet-go/billet/openstack"
 	"github.com/billet-go/billet/openstack/openstacktest"
 )
@@ -258,7 +262,17 @@ func FuzzParseCloudsYAML(f *testing.F) {
 			require.EqualError(t, again, err.Error())
 			return
 		}
-		require.Contains(t, []string{"http", "https"}, credential.AuthURL().Scheme)
-		require.NotEmpty(t, credential.AuthURL().Host)
+		// Every endpoint is refused, and the transport leads nowhere.
+		wire := billettest.NewWire(http.NotFoundHandler(), nil)
+		_, err = credential.Connect(t.Context(), &openstack.ConnectOptions{
+			Transport: wire.HTTPClient().Transport,
+			AllowEndpoint: func(u *url.URL) error {
+				assert.Contains(t, []string{"http", "https"}, u.Scheme)
+				assert.NotEmpty(t, u.Host)
+				return errors.New("refused")
+			},
+		})
+		require.Error(t, err)
+		require.Empty(t, wire.Requests())
 	})
 }

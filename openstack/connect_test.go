@@ -150,5 +150,4 @@ func TestAnEmptyCredential(t *testing.T) {
 	var empty openstack.Credential
 	_, err := empty.Connect(t.Context(), nil)
 	assert.ErrorIs(t, err, billet.ErrInvalid)
-	assert.NotPanics(t, func() { assert.Empty(t, empty.AuthURL().String()) })
 }

@@ -145,7 +145,7 @@ func TestCreateErrors(t *testing.T) {
 
 func TestTheCallersClientIsNeitherRetriedNorChanged(t *testing.T) {
 	sim := openstacktest.New(nil)
-	clients := openstack.Clients(sim.Clients(tenant))
+	clients := sim.Clients(tenant)
 	clients.Compute.Microversion = "2.1"
 	clients.Compute.RetryFunc = func(context.Context, string, string, *gophercloud.RequestOpts, error, uint) error { return nil }
 	cloud, err := openstack.New(clients, nil)
@@ -235,9 +235,9 @@ func TestBlazar(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		size := openstacktest.Flavor{VCPUs: 2, MemoryMiB: 4096, RootDiskGiB: 20}
 		sim := openstacktest.New(nil)
-		later := sim.AddReservation(openstacktest.Reservation{Amount: 1, Flavor: size, Start: time.Now().Add(time.Hour), End: time.Now().Add(2 * time.Hour)})
-		sim.AddReservation(openstacktest.Reservation{Amount: 1, Flavor: size, End: time.Now().Add(-time.Hour)})
-		sim.AddReservation(openstacktest.Reservation{Amount: 1, Flavor: openstacktest.Flavor{VCPUs: 1, MemoryMiB: 512}})
+		later := sim.AddReservations(openstacktest.Reservation{Slots: 1, Flavor: size, Start: time.Now().Add(time.Hour), End: time.Now().Add(2 * time.Hour)})[0]
+		sim.AddReservations(openstacktest.Reservation{Slots: 1, Flavor: size, End: time.Now().Add(-time.Hour)})
+		sim.AddReservations(openstacktest.Reservation{Slots: 1, Flavor: openstacktest.Flavor{VCPUs: 1, MemoryMiB: 512}})
 		machines, req := machine.NewProvisioner(connect(t, sim, nobody), nil), request("node", small())
 		req.Spec.Capacity.Strategy = []reservation.Strategy{reservation.Reserved}
 
@@ -253,7 +253,7 @@ func TestBlazar(t *testing.T) {
 		assert.Equal(t, later, status.Capacity.ReservationID)
 		assert.Equal(t, "reservation:"+later, status.Flavor)
 
-		cloud, err := openstack.New(openstack.Clients(sim.Clients(admin)), nil)
+		cloud, err := openstack.New(sim.Clients(admin), nil)
 		require.NoError(t, err)
 		theirs, _, err := cloud.Reservations().Reservations(t.Context())
 		require.NoError(t, err)

@@ -56,11 +56,6 @@ func ParseCloudsYAML(data []byte, opts *CredentialOptions) (*Credential, error) 
 	return e.credential(o, nil)
 }
 
-// AuthURL returns the address of the Keystone that [Credential.Connect] logs in at.
-func (c *Credential) AuthURL() *url.URL {
-	return new(*cmp.Or(c.authURL, &url.URL{}))
-}
-
 // credential checks e. If readFile is nil, no file that e names is opened.
 func (e *entry) credential(o CredentialOptions, readFile func(string) ([]byte, error)) (*Credential, error) {
 	c := &Credential{region: e.region, endpointType: e.endpointType(), overrides: map[string]string{}}

@@ -17,7 +17,7 @@ import (
 // A GPU server on a flavor of its own, from first boot to teardown.
 func Example() {
 	ctx, sim := context.Background(), openstacktest.New(nil)
-	tenant := openstack.Clients(sim.Clients(openstacktest.Tenant))
+	tenant := sim.Clients(openstacktest.Tenant)
 	admin := sim.Clients(openstacktest.Admin)
 
 	cloud, err := openstack.New(tenant, &openstack.Options{FlavorAdmin: admin.Compute})
@@ -91,7 +91,7 @@ func ExampleParseCloudsYAML() {
 // The operator lets one cluster use one host aggregate.
 func ExamplePrivilege() {
 	sim := openstacktest.New(nil)
-	tenant, admin := openstack.Clients(sim.Clients(openstacktest.Tenant)), sim.Clients(openstacktest.Admin)
+	tenant, admin := sim.Clients(openstacktest.Tenant), sim.Clients(openstacktest.Admin)
 
 	cloud, err := openstack.New(tenant, &openstack.Options{
 		FlavorAdmin: admin.Compute,
@@ -116,7 +116,7 @@ func ExamplePrivilege() {
 
 func ExampleCloud_EnsureServerGroup() {
 	ctx, sim := context.Background(), openstacktest.New(nil)
-	cloud, err := openstack.New(openstack.Clients(sim.Clients(openstacktest.Tenant)), nil)
+	cloud, err := openstack.New(sim.Clients(openstacktest.Tenant), nil)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -102,14 +102,14 @@ func TestMatching(t *testing.T) {
 			stock("arm", 2, map[string]string{"trait:HW_ARCH_AARCH64": "required"}),
 			stock("gpus", 4, map[string]string{"pci_passthrough:alias": "a100:2, a100-audio:2"}),
 		},
-		Reservations: []openstacktest.Reservation{{Amount: 1, Flavor: stock("", 2, nil)}},
+		Reservations: []openstacktest.Reservation{{Slots: 1, Flavor: stock("", 2, nil)}},
 	})
 	base := flavor.Spec{VCPUs: 2, MemoryMiB: 4096, RootDiskGiB: 20}
 	for _, spec := range []flavor.Spec{base, gpu()} { // these would fit exactly
 		_, err := manager(t, sim, admin).Ensure(t.Context(), "another", spec)
 		require.NoError(t, err)
 	}
-	asAdmin, err := openstack.New(openstack.Clients(sim.Clients(admin)), nil)
+	asAdmin, err := openstack.New(sim.Clients(admin), nil)
 	require.NoError(t, err)
 
 	arm, vgpu := base, base
@@ -158,7 +158,7 @@ func TestNoBootOnAFlavorThatWasBegunAgain(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			sim := openstacktest.New(nil)
 			process := func() *openstack.Cloud {
-				cloud, err := openstack.New(openstack.Clients(sim.Clients(user)), &openstack.Options{FlavorAdmin: sim.Clients(admin).Compute})
+				cloud, err := openstack.New(sim.Clients(user), &openstack.Options{FlavorAdmin: sim.Clients(admin).Compute})
 				require.NoError(t, err)
 				return cloud
 			}
@@ -233,7 +233,7 @@ func TestARefusedRepairKeepsTheFlavor(t *testing.T) {
 
 func TestPruneSparesOtherOwnersAndProjects(t *testing.T) {
 	sim := openstacktest.New(nil)
-	other, err := openstack.New(openstack.Clients(sim.Clients(openstacktest.Other)), &openstack.Options{FlavorAdmin: sim.Clients(admin).Compute})
+	other, err := openstack.New(sim.Clients(openstacktest.Other), &openstack.Options{FlavorAdmin: sim.Clients(admin).Compute})
 	require.NoError(t, err)
 	halfBuilt(t, sim, connect(t, sim, admin))
 	theirs, err := flavor.NewManager(other.Flavors(), nil).Ensure(t.Context(), owner, gpu())
@@ -256,7 +256,7 @@ func TestPruneSeesEveryProjectsServers(t *testing.T) {
 	sim := openstacktest.New(nil)
 	f, err := manager(t, sim, admin).Ensure(t.Context(), owner, gpu())
 	require.NoError(t, err)
-	borrower, err := openstack.New(openstack.Clients(sim.Clients(admin)), nil)
+	borrower, err := openstack.New(sim.Clients(admin), nil)
 	require.NoError(t, err)
 	_, err = ensure(t, borrower, request("borrowed", flavor.Spec{ID: f.ID}))
 	require.NoError(t, err)

@@ -66,7 +66,7 @@ func connect(tb testing.TB, sim *openstacktest.Simulator, flavorAdmin openstackt
 	for _, f := range adjust {
 		f(opts)
 	}
-	cloud, err := openstack.New(openstack.Clients(sim.Clients(tenant)), opts)
+	cloud, err := openstack.New(sim.Clients(tenant), opts)
 	require.NoError(tb, err)
 	return cloud
 }

@@ -139,7 +139,7 @@ func TestCleanTakesOnlyTheKeysPorts(t *testing.T) {
 	sim := openstacktest.New(nil)
 	clouds := map[openstacktest.User]*openstack.Cloud{}
 	for _, u := range []openstacktest.User{tenant, admin} {
-		cloud, err := openstack.New(openstack.Clients(sim.Clients(u)), nil)
+		cloud, err := openstack.New(sim.Clients(u), nil)
 		require.NoError(t, err)
 		for _, name := range []string{"a", "b"} {
 			req := request(name, small())

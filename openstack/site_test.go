@@ -53,9 +53,9 @@ func TestSimulatedCloud(t *testing.T) {
 					},
 					transport: sim.HTTPClient().Transport, image: "node-image", network: "shared", gpu: "a100", missingGPU: "h100",
 					inventory: func(_ *testing.T, slots int) string {
-						return sim.AddReservation(openstacktest.Reservation{
-							Amount: slots, Flavor: openstacktest.Flavor{VCPUs: 1, MemoryMiB: 2048, RootDiskGiB: 20},
-						})
+						return sim.AddReservations(openstacktest.Reservation{
+							Slots: slots, Flavor: openstacktest.Flavor{VCPUs: 1, MemoryMiB: 2048, RootDiskGiB: 20},
+						})[0]
 					},
 				})
 			})

@@ -40,7 +40,7 @@ func harnesses(t *testing.T) map[string]harness {
 		"one admin credential for both jobs": {
 			NewCloud: cloud(openstacktest.Options{Hosts: roomy()}),
 			NewDriver: func(sim *openstacktest.Simulator) machine.Driver[openstack.Settings] {
-				clients := openstack.Clients(sim.Clients(admin))
+				clients := sim.Clients(admin)
 				c, err := openstack.New(clients, &openstack.Options{FlavorAdmin: clients.Compute})
 				require.NoError(t, err)
 				return c
@@ -53,7 +53,7 @@ func harnesses(t *testing.T) map[string]harness {
 		},
 		"an instance reservation": {
 			NewCloud: cloud(openstacktest.Options{Reservations: []openstacktest.Reservation{
-				{Amount: 1, Flavor: openstacktest.Flavor{VCPUs: 2, MemoryMiB: 4096, RootDiskGiB: 20}},
+				{Slots: 1, Flavor: openstacktest.Flavor{VCPUs: 2, MemoryMiB: 4096, RootDiskGiB: 20}},
 			}}),
 			NewDriver: driver(nobody), Spec: machine.Spec{Flavor: small()}, Settings: basic(), Reserved: 1,
 		},

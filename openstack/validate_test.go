@@ -72,7 +72,7 @@ func TestValidateUpdateCoversEveryField(t *testing.T) {
 }
 
 func TestNew(t *testing.T) {
-	clients := openstack.Clients(openstacktest.New(nil).Clients(tenant))
+	clients := openstacktest.New(nil).Clients(tenant)
 	bare := &gophercloud.ServiceClient{ProviderClient: &gophercloud.ProviderClient{}}
 	for want, c := range map[string]struct {
 		clients openstack.Clients

@@ -48,8 +48,8 @@ type Selection struct {
 	State State
 }
 
-// Selector picks capacity from one [Source]. Keep one per credential: callers
-// that share it never get the same slot. Between processes the cloud decides,
+// Selector picks capacity from one [Source]. Make one with [NewSelector] for each
+// credential: callers that share it never get the same slot. Between processes the cloud decides,
 // and the loser is refused. It is safe for concurrent use.
 type Selector struct {
 	source   Source

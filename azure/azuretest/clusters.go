@@ -32,7 +32,7 @@ func newCluster(id string, given object) object {
 	if identity := child(body, "identity"); child(identity, "userAssignedIdentities") != nil {
 		shown := object{}
 		for id := range child(identity, "userAssignedIdentities") {
-			shown[strings.Replace(id, "/resourceGroups/", "/resourcegroups/", 1)] = object{"clientId": Subscription}
+			shown[strings.Replace(id, "/resourceGroups/", "/resourcegroups/", 1)] = object{"clientId": SubscriptionID}
 		}
 		identity["userAssignedIdentities"] = shown
 	}

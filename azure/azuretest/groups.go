@@ -14,8 +14,8 @@ import (
 type Reservation struct {
 	Size string
 	// Zone is empty for a reservation that serves pools without zones.
-	Zone     string
-	Capacity int
+	Zone  string
+	Slots int
 	// Used is how many slots hold machines that are not the simulator's.
 	Used int
 }
@@ -32,7 +32,7 @@ type group struct {
 func (s *Simulator) AddReservationGroup(resourceGroup, name string, reservations ...Reservation) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	id := "/subscriptions/" + Subscription + "/resourceGroups/" + resourceGroup + "/providers/Microsoft.Compute/capacityReservationGroups/" + name
+	id := "/subscriptions/" + SubscriptionID + "/resourceGroups/" + resourceGroup + "/providers/Microsoft.Compute/capacityReservationGroups/" + name
 	s.groups = append(slices.DeleteFunc(s.groups, func(g *group) bool { return strings.EqualFold(g.id, id) }), &group{id, slices.Clone(reservations)})
 	return id
 }
@@ -98,7 +98,7 @@ func (s *Simulator) allocated(g *group, r Reservation, t time.Time) []object {
 	}
 	machines := make([]object, n)
 	for i := range machines {
-		machines[i] = object{"id": fmt.Sprintf("/subscriptions/%s/resourceGroups/nodes/providers/Microsoft.Compute/virtualMachines/vm%d", Subscription, i)}
+		machines[i] = object{"id": fmt.Sprintf("/subscriptions/%s/resourceGroups/nodes/providers/Microsoft.Compute/virtualMachines/vm%d", SubscriptionID, i)}
 	}
 	return machines
 }
@@ -119,7 +119,7 @@ func (s *Simulator) getCompute(w http.ResponseWriter, req *http.Request, now tim
 	switch g := s.group(id); {
 	case strings.HasSuffix(path, "/microsoft.compute/skus"):
 		all = s.skus(req.URL.Query().Get("$filter"))
-	case path == "/subscriptions/"+Subscription+"/providers/microsoft.compute/capacityreservationgroups":
+	case path == "/subscriptions/"+SubscriptionID+"/providers/microsoft.compute/capacityreservationgroups":
 		for _, g := range s.groups {
 			all = append(all, g.body())
 		}
@@ -128,7 +128,7 @@ func (s *Simulator) getCompute(w http.ResponseWriter, req *http.Request, now tim
 	case listing:
 		for i, r := range g.reservations {
 			one := object{
-				"name": fmt.Sprintf("Reservation%d", i), "location": Region, "sku": object{"name": r.Size, "capacity": r.Capacity},
+				"name": fmt.Sprintf("Reservation%d", i), "location": Region, "sku": object{"name": r.Size, "capacity": r.Slots},
 				"properties": object{"provisioningState": succeeded},
 			}
 			if r.Zone != "" {
@@ -141,7 +141,7 @@ func (s *Simulator) getCompute(w http.ResponseWriter, req *http.Request, now tim
 		for i, r := range g.reservations {
 			views = append(views, object{
 				"name":            fmt.Sprintf("reservation%d", i),
-				"utilizationInfo": object{"currentCapacity": r.Capacity, "virtualMachinesAllocated": s.allocated(g, r, now)},
+				"utilizationInfo": object{"currentCapacity": r.Slots, "virtualMachinesAllocated": s.allocated(g, r, now)},
 			})
 		}
 		if req.URL.Query().Get("$expand") == "instanceView" {

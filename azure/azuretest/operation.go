@@ -94,7 +94,7 @@ func (s *Simulator) start(w http.ResponseWriter, req *http.Request, r *resource,
 	id := simkit.UUID("operation", s.next())
 	s.operations[id] = op
 	// The real ones are signed, and as long as this.
-	w.Header().Set("Azure-AsyncOperation", simkit.BaseURL(req)+"/subscriptions/"+Subscription+
+	w.Header().Set("Azure-AsyncOperation", simkit.BaseURL(req)+"/subscriptions/"+SubscriptionID+
 		"/providers/Microsoft.ContainerService/locations/"+Region+"/operations/"+id+"?api-version=2016-03-30&s="+strings.Repeat("x", 3000))
 }
 

@@ -69,7 +69,7 @@ func (s *Simulator) route(w http.ResponseWriter, req *http.Request, now time.Tim
 		return refuse(http.StatusUnauthorized, "InvalidAuthenticationToken", "The access token is missing or invalid.").fromARM()
 	case req.URL.Query().Get("api-version") == "":
 		return refuse(http.StatusBadRequest, "MissingApiVersionParameter", "Every request needs an api-version.").fromARM()
-	case !strings.HasPrefix(strings.ToLower(path), "/subscriptions/"+Subscription+"/"):
+	case !strings.HasPrefix(strings.ToLower(path), "/subscriptions/"+SubscriptionID+"/"):
 		return refuse(http.StatusNotFound, "SubscriptionNotFound", "There is no such subscription.").fromARM()
 	case reading && operationPath.MatchString(path):
 		return s.getOperation(w, lastPart(path), now)

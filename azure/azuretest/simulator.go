@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// Subscription is the ID of the simulator's one subscription.
-	Subscription = "00000000-0000-4000-8000-000000000001"
+	// SubscriptionID is the ID of the simulator's one subscription.
+	SubscriptionID = "00000000-0000-4000-8000-000000000001"
 	// Region is its one region, which has the zones 1, 2 and 3.
 	Region = "eastus"
 )
@@ -106,7 +106,7 @@ func clientOptions(endpoint string, client *http.Client) *arm.ClientOptions {
 func (s *Simulator) AddCluster(resourceGroup, name string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	group := "/subscriptions/" + Subscription + "/resourcegroups/" + resourceGroup
+	group := "/subscriptions/" + SubscriptionID + "/resourcegroups/" + resourceGroup
 	id := group + "/providers/Microsoft.ContainerService/managedClusters/" + name
 	cluster := s.resource(id)
 	cluster.stock = true

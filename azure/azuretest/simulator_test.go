@@ -32,7 +32,7 @@ func Example() {
 	sim.AddCluster("prod", "aks1")
 	sim.FailOperations(azuretest.Failure{Code: "AllocationFailed"})
 
-	pools, err := armcontainerservice.NewAgentPoolsClient(azuretest.Subscription, sim.Credential(), sim.ClientOptions())
+	pools, err := armcontainerservice.NewAgentPoolsClient(azuretest.SubscriptionID, sim.Credential(), sim.ClientOptions())
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func connect(t *testing.T, opts *azuretest.Options) (*azuretest.Simulator, *armc
 	sim.AddCluster("rg", "aks")
 	client := sim.ClientOptions()
 	client.Retry.MaxRetries = -1
-	pools, err := armcontainerservice.NewAgentPoolsClient(azuretest.Subscription, sim.Credential(), client)
+	pools, err := armcontainerservice.NewAgentPoolsClient(azuretest.SubscriptionID, sim.Credential(), client)
 	require.NoError(t, err)
 	return sim, pools
 }
@@ -71,7 +71,7 @@ func TestTheSDKRunsAClustersLifeOverTLS(t *testing.T) {
 	sim, ctx := azuretest.New(nil), t.Context()
 	server := httptest.NewTLSServer(sim)
 	defer server.Close()
-	clusters, err := armcontainerservice.NewManagedClustersClient(azuretest.Subscription, sim.Credential(), azuretest.ClientOptionsFor(server))
+	clusters, err := armcontainerservice.NewManagedClustersClient(azuretest.SubscriptionID, sim.Credential(), azuretest.ClientOptionsFor(server))
 	require.NoError(t, err)
 
 	creating, err := clusters.BeginCreateOrUpdate(ctx, "rg", "aks", armcontainerservice.ManagedCluster{
@@ -153,11 +153,11 @@ func TestADeletePreemptsAndListingsLag(t *testing.T) {
 
 func TestAFullReservationIsOverallocated(t *testing.T) {
 	sim, pools := connect(t, nil)
-	id := sim.AddReservationGroup("rg", "crg", azuretest.Reservation{Size: "Standard_D4s_v5", Capacity: 2, Used: 1})
+	id := sim.AddReservationGroup("rg", "crg", azuretest.Reservation{Size: "Standard_D4s_v5", Slots: 2, Used: 1})
 	_, err := pools.BeginCreateOrUpdate(t.Context(), "rg", "aks", "work", pool(properties{Count: new(int32(3)), CapacityReservationGroupID: &id}), nil)
 	require.NoError(t, err)
 
-	groups, err := armcompute.NewCapacityReservationGroupsClient(azuretest.Subscription, sim.Credential(), sim.ClientOptions())
+	groups, err := armcompute.NewCapacityReservationGroupsClient(azuretest.SubscriptionID, sim.Credential(), sim.ClientOptions())
 	require.NoError(t, err)
 	group, err := groups.Get(t.Context(), "rg", "crg", &armcompute.CapacityReservationGroupsClientGetOptions{
 		Expand: new(armcompute.CapacityReservationGroupInstanceViewTypesInstanceView),

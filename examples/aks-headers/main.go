@@ -80,7 +80,7 @@ func connect(c *config, log *requestLog) (*azure.Provisioner, error) {
 		sim.AddCluster(c.request.Cluster.ResourceGroup, c.request.Cluster.Name)
 		options := sim.ClientOptions()
 		log.next, options.Transport = sim.HTTPClient().Transport, client
-		return azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: options, CacheLifetime: 30 * time.Millisecond})
+		return azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: options, CacheLifetime: 30 * time.Millisecond})
 	}
 	credential, err := azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{Subscription: c.subscription})
 	if err != nil {

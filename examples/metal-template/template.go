@@ -111,7 +111,7 @@ func readTemplate(root *yaml.Node, vars *variables) (template, error) {
 				"sshKeys":                r.list(&t.settings.SSHKeys),
 				"tags":                   r.list(&t.settings.Tags),
 				"ipxeURL":                r.text(&t.settings.IPXEScriptURL),
-				"spotPriceMax":           r.text(&t.settings.SpotPriceMax),
+				"spotPriceMax":           r.text(&t.settings.SpotMaxPrice),
 			}),
 		})}),
 	})("", root)
@@ -146,6 +146,7 @@ func (t template) filePath(path string) string {
 		{"location.zones", specPath + "facility"},
 		{"settings.os", specPath + "OS"},
 		{"settings.ipxeScriptURL", specPath + "ipxeURL"},
+		{"settings.spotMaxPrice", specPath + "spotPriceMax"},
 		{"settings.", specPath},
 	} {
 		if rest, ok := strings.CutPrefix(path, rename[0]); ok {

@@ -111,7 +111,7 @@ func connect(ctx context.Context, c config) (*openstack.Cloud, error) {
 	sim := openstacktest.New(nil)
 	logIn := func(name string, simulated openstacktest.User) (openstack.Clients, error) {
 		if name == "" {
-			return openstack.Clients(sim.Clients(simulated)), nil
+			return sim.Clients(simulated), nil
 		}
 		credential, err := openstack.LoadCloudsYAML(&openstack.CredentialOptions{Cloud: name})
 		if err != nil {

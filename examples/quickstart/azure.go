@@ -18,7 +18,7 @@ func onAzure(ctx context.Context, report func(what, got string)) (func() (int, e
 	cluster := azure.ClusterRef{ResourceGroup: "demo", Name: "aks"}
 	sim.AddCluster(cluster.ResourceGroup, cluster.Name)
 	before := len(sim.Resources())
-	aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: sim.ClientOptions(), CacheLifetime: cacheLifetime})
+	aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: sim.ClientOptions(), CacheLifetime: cacheLifetime})
 	if err != nil {
 		return nil, err
 	}

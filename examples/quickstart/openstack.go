@@ -14,7 +14,7 @@ import (
 // onOpenStack boots a server on a GPU flavor that does not exist yet.
 func onOpenStack(ctx context.Context, report func(what, got string)) (func() (int, error), error) {
 	sim := openstacktest.New(&openstacktest.Options{BuildTime: buildTime})
-	cloud, err := openstack.New(openstack.Clients(sim.Clients(openstacktest.Tenant)), &openstack.Options{
+	cloud, err := openstack.New(sim.Clients(openstacktest.Tenant), &openstack.Options{
 		FlavorAdmin: sim.Clients(openstacktest.Admin).Compute,
 	})
 	if err != nil {

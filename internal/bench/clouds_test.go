@@ -81,7 +81,7 @@ func onOpenStack(t *testing.T, n int, seed uint64) openStackFleet {
 	}), &billettest.Journals{}
 	realistic(sim.Wire, seed)
 	start := func() reconciler {
-		cloud, err := openstack.New(openstack.Clients(sim.Clients(openstacktest.Tenant)),
+		cloud, err := openstack.New(sim.Clients(openstacktest.Tenant),
 			&openstack.Options{FlavorAdmin: sim.Clients(openstacktest.Admin).Compute})
 		require.NoError(t, err)
 		return withBillet(cloud, journals, openstack.Request{

@@ -142,7 +142,7 @@ func (s *Simulator) listDevices(w http.ResponseWriter, req *http.Request) {
 		all = s.deviceByTag[query.Get("tag")]
 	}
 	all = slices.DeleteFunc(slices.Clone(all), func(d *device) bool { return !d.exists(at) || !strings.Contains(d.Hostname, hostname) })
-	items, meta := paginate(req, all, s.opts.MaxPerPage)
+	items, meta := paginate(req, all, s.opts.PageSize)
 	reply := struct {
 		Items []deviceJSON `json:"devices"`
 		Meta  metaJSON     `json:"meta"`

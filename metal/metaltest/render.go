@@ -81,14 +81,14 @@ func (in includes) has(path string) bool {
 }
 
 // paginate cuts pages by position, so they shift when items come and go.
-func paginate[T any](req *http.Request, all []T, maxPerPage int) ([]T, metaJSON) {
+func paginate[T any](req *http.Request, all []T, pageSize int) ([]T, metaJSON) {
 	number := func(name string, fallback int) int {
 		if n, err := strconv.Atoi(req.URL.Query().Get(name)); err == nil && n > 0 {
 			return n
 		}
 		return fallback
 	}
-	page, size := number("page", 1), min(number("per_page", 10), maxPerPage)
+	page, size := number("page", 1), min(number("per_page", 10), pageSize)
 	meta := metaJSON{Current: page, Last: max(1, (len(all)+size-1)/size), Total: len(all)}
 	if page > meta.Last {
 		return nil, meta
@@ -122,7 +122,7 @@ func (s *Simulator) renderFacility(code, metro string, include includes) facilit
 func (s *Simulator) renderReservation(r *reservation, include includes, at time.Time, wipe time.Duration) reservationJSON {
 	out := reservationJSON{
 		ID: r.ID, Href: BasePath + "/hardware-reservations/" + r.ID,
-		Provisionable: r.provisionable(at, wipe), Spare: r.Spare, NeedOfService: r.NeedOfService, Expires: r.Expires,
+		Provisionable: r.provisionable(at, wipe), Spare: r.Spare, NeedOfService: r.NeedOfService, Expires: r.End,
 		Plan: renderPlan(r.Plan, include), Facility: s.renderFacility(r.Facility, r.Metro, include),
 	}
 	if d := r.holder(at); d != nil {

@@ -19,8 +19,8 @@ type Reservation struct {
 	Facility, Metro string
 
 	Spare, NeedOfService bool
-	// Expires is when the reservation ends, or zero.
-	Expires time.Time
+	// End is when the reservation ends, or zero.
+	End time.Time
 }
 
 type reservation struct {
@@ -68,7 +68,7 @@ func (r *reservation) provisionable(t time.Time, wipe time.Duration) bool {
 // takes reports whether a create on r would succeed now. The provisionable flag
 // is not known to reflect an expiry, so here it does not.
 func (s *Simulator) takes(r *reservation) bool {
-	return r.provisionable(time.Now(), s.opts.WipeTime) && (r.Expires.IsZero() || r.Expires.After(time.Now()))
+	return r.provisionable(time.Now(), s.opts.WipeTime) && (r.End.IsZero() || r.End.After(time.Now()))
 }
 
 func (s *Simulator) listReservations(w http.ResponseWriter, req *http.Request) {
@@ -80,7 +80,7 @@ func (s *Simulator) listReservations(w http.ResponseWriter, req *http.Request) {
 	if req.URL.Query().Get("provisionable") == "only" {
 		all = slices.DeleteFunc(slices.Clone(all), func(r *reservation) bool { return !r.provisionable(at, wipe) })
 	}
-	items, meta := paginate(req, all, s.opts.MaxPerPage)
+	items, meta := paginate(req, all, s.opts.PageSize)
 	reply := struct {
 		Items []reservationJSON `json:"hardware_reservations"`
 		Meta  metaJSON          `json:"meta"`

@@ -50,8 +50,8 @@ type Options struct {
 	// WipeTime is how long its reservation stays unusable after that. On Metal it
 	// is about 4 minutes.
 	WipeTime time.Duration
-	// MaxPerPage caps the size of a page. The default is 100.
-	MaxPerPage int
+	// PageSize caps the size of a page. The default is 100.
+	PageSize int
 
 	// ListWipingAsFree makes listings call a reservation provisionable during its
 	// wipe, as Metal has been seen to.
@@ -96,7 +96,7 @@ func New(opts *Options) *Simulator {
 	if opts != nil {
 		s.opts = *opts
 	}
-	s.opts.MaxPerPage = cmp.Or(s.opts.MaxPerPage, 100)
+	s.opts.PageSize = cmp.Or(s.opts.PageSize, 100)
 	if s.opts.Plans == nil {
 		s.opts.Plans = []Plan{
 			{Slug: "c3.small.x86", CPU: "Intel Xeon E-2278G 8-Core Processor @ 3.40GHz", CPUs: 1, Memory: "32GB", Drive: "480GB", GPU: "Intel HD Graphics P630", GPUs: 1},

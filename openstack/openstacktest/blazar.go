@@ -21,9 +21,16 @@ type lease struct {
 	used int
 }
 
-// AddReservation gives the project of [Tenant] one more reservation, and returns its
-// ID. It panics if r names a host that does not exist.
-func (s *Simulator) AddReservation(r Reservation) string {
+// AddReservations gives the project of [Tenant] more reservations, and returns their
+// IDs. It panics if one names a host that does not exist.
+func (s *Simulator) AddReservations(reservations ...Reservation) (ids []string) {
+	for _, r := range reservations {
+		ids = append(ids, s.addReservation(r))
+	}
+	return ids
+}
+
+func (s *Simulator) addReservation(r Reservation) string {
 	now := s.lock()
 	defer s.mu.Unlock()
 	r.ID = cmp.Or(r.ID, s.newID("reservation"))
@@ -103,7 +110,7 @@ func (s *Simulator) listLeases(r request) reply {
 		if f := l.flavor; f != nil {
 			item = object{
 				"id": l.ID, "lease_id": l.id, "missing_resources": false, "resource_type": "virtual:instance", "status": item["status"],
-				"amount": l.Amount, "vcpus": f.vcpus, "memory_mb": f.ram, "disk_gb": f.disk, "flavor_id": l.ID, "affinity": nil, "server_group_id": nil,
+				"amount": l.Slots, "vcpus": f.vcpus, "memory_mb": f.ram, "disk_gb": f.disk, "flavor_id": l.ID, "affinity": nil, "server_group_id": nil,
 			}
 		}
 		items = append(items, object{

@@ -9,25 +9,19 @@ import (
 	"strings"
 
 	"github.com/gophercloud/gophercloud/v2"
-	"github.com/gophercloud/gophercloud/v2/openstack"
+	sdk "github.com/gophercloud/gophercloud/v2/openstack"
 	"github.com/gophercloud/gophercloud/v2/openstack/identity/v3/tokens"
+
+	"github.com/billet-go/billet/openstack"
 )
 
 // memoryURL is where the simulator claims to be, in memory. No such host can exist.
 const memoryURL = "https://openstack.test"
 
-// Clients are one user's SDK clients. They convert to the adapter's:
-//
-//	openstack.Clients(sim.Clients(openstacktest.Tenant))
-type Clients struct {
-	Compute, Image, Network, Reservation *gophercloud.ServiceClient
-	ProjectID, Region                    string
-}
-
 // Clients returns new clients that reach the simulator in memory. They are logged
 // in, without a request on the wire, and log in again when their token has expired.
 // It panics if user is not one of this package's.
-func (s *Simulator) Clients(user User) Clients {
+func (s *Simulator) Clients(user User) openstack.Clients {
 	if !slices.Contains(users(), user) {
 		panic(fmt.Sprintf("openstacktest: there is no user %q", user))
 	}
@@ -49,7 +43,7 @@ func (s *Simulator) Clients(user User) Clients {
 	}
 	provider.ReauthFunc = func(ctx context.Context) error {
 		again := &gophercloud.ProviderClient{IdentityBase: provider.IdentityBase, HTTPClient: provider.HTTPClient}
-		err := openstack.AuthenticateV3(ctx, again, &gophercloud.AuthOptions{
+		err := sdk.AuthenticateV3(ctx, again, &gophercloud.AuthOptions{
 			UserID: string(user), Password: user.secret(), TenantID: user.ProjectID(),
 		}, gophercloud.EndpointOpts{})
 		if err == nil {
@@ -60,7 +54,7 @@ func (s *Simulator) Clients(user User) Clients {
 	client := func(kind, endpoint, version string) *gophercloud.ServiceClient {
 		return &gophercloud.ServiceClient{ProviderClient: provider, Type: kind, Endpoint: memoryURL + endpoint, ResourceBase: memoryURL + endpoint + version}
 	}
-	return Clients{
+	return openstack.Clients{
 		Compute: client("compute", computeRoot+"/", ""), Image: client("image", "/image/", "v2/"),
 		Network: client("network", "/network/", "v2.0/"), Reservation: client("reservation", "/reservation/v1/", ""),
 		ProjectID: user.ProjectID(), Region: Region,

@@ -75,8 +75,8 @@ type Reservation struct {
 	ID string
 	// Hosts are the names of the hosts, which then take no other servers.
 	Hosts []string
-	// Amount is the number of instances, and Flavor their size. Its name is ignored.
-	Amount int
+	// Slots is the number of instances, and Flavor their size. Its name is ignored.
+	Slots  int
 	Flavor Flavor
 	// Start and End bound the lease. By default it is active and does not end. When
 	// it ends, its servers are deleted.

@@ -28,7 +28,7 @@ func (s *Simulator) schedule(v *server, hint string) {
 		return h.VCPUs > 0 && h.vcpus+f.vcpus > h.VCPUs || h.MemoryMiB > 0 && h.memory+f.ram > h.MemoryMiB
 	})
 	v.fault = filteredOut
-	if len(hosts) == 0 || v.lease != nil && v.lease.used >= v.lease.Amount {
+	if len(hosts) == 0 || v.lease != nil && v.lease.used >= v.lease.Slots {
 		hosts, v.fault = nil, noCandidate
 	}
 	hosts = slices.DeleteFunc(hosts, func(h *host) bool { return !h.takes(v, hint) })

@@ -57,7 +57,7 @@ func New(opts *Options) *Simulator {
 	}
 	s.stockNetworks()
 	for _, r := range s.opts.Reservations {
-		s.AddReservation(r)
+		s.addReservation(r)
 	}
 	s.routeIdentity()
 	s.routeFlavors()

@@ -17,13 +17,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	adapter "github.com/billet-go/billet/openstack"
 	"github.com/billet-go/billet/openstack/openstacktest"
 )
 
 // user drives the simulator with the SDK's own calls, not with billet.
 type user struct {
 	testing.TB
-	openstacktest.Clients
+	adapter.Clients
 	image string
 }
 
@@ -125,7 +126,7 @@ func TestListings(t *testing.T) {
 }
 
 func TestTheSDKsOwnLoginOverLoopback(t *testing.T) {
-	sim := openstacktest.New(&openstacktest.Options{Reservations: []openstacktest.Reservation{{Hosts: []string{"compute-3"}}, {Amount: 2}}})
+	sim := openstacktest.New(&openstacktest.Options{Reservations: []openstacktest.Reservation{{Hosts: []string{"compute-3"}}, {Slots: 2}}})
 	server := httptest.NewServer(sim)
 	defer server.Close()
 	provider, err := openstack.AuthenticatedClient(t.Context(), gophercloud.AuthOptions{

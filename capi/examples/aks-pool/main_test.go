@@ -29,7 +29,7 @@ import (
 
 func TestHeadersReachAKSAndCannotChange(t *testing.T) {
 	sim := azuretest.New(nil)
-	aks, err := azure.New(azuretest.Subscription, sim.Credential(), &azure.Options{Client: sim.ClientOptions(), CacheLifetime: time.Second})
+	aks, err := azure.New(azuretest.SubscriptionID, sim.Credential(), &azure.Options{Client: sim.ClientOptions(), CacheLifetime: time.Second})
 	require.NoError(t, err)
 	env, err := testenv.Start(testenv.Options{Providers: []testenv.Provider{{
 		Name: "aks-pool", AddToScheme: runtime.SchemeBuilder{addToScheme},

@@ -29,7 +29,7 @@ func TestBadSpecsAreRefusedByField(t *testing.T) {
 			`flavor: {vcpus: 2}, ` + server: {"spec.flavor.memoryMiB"},
 			`flavor: {vcpus: -1, memoryMiB: 1}, ` + server:        {"spec.flavor.vcpus"},
 			device + `, capacity: {strategy: [resreved]}`:         {"spec.capacity.strategy[0]"},
-			device + `, capacity: {strategy: [spot]}`:             {"spec.metal.spotPriceMax"},
+			device + `, capacity: {strategy: [spot]}`:             {"spec.metal.spotMaxPrice"},
 			smallServer + `, capacity: {strategy: [spot]}`:        {"spec.capacity.strategy", "OpenStack does not offer"},
 			smallServer + `, location: {zones: [a, b]}`:           {"spec.location.zones"},
 			`flavor: {name: a}, openstack: {networks: [{}]}`:      {"spec.openstack.image"},

@@ -89,7 +89,7 @@ spec:
         tags: [gpu]
         ipxeScriptURL: https://example.com/boot.ipxe
         alwaysPXE: true
-        spotPriceMax: "0.75"
+        spotMaxPrice: "0.75"
 status:
   conditions:
     - {type: Ready, status: "True", reason: Ready, message: "", observedGeneration: 1, lastTransitionTime: "2026-01-02T03:04:05Z"}

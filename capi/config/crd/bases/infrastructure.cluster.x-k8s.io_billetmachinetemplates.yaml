@@ -279,9 +279,9 @@ spec:
                               left out if ipxeScriptURL is set.
                             maxLength: 255
                             type: string
-                          spotPriceMax:
+                          spotMaxPrice:
                             description: |-
-                              SpotPriceMax is the most to pay for spot capacity, in dollars an hour, such as
+                              SpotMaxPrice is the most to pay for spot capacity, in dollars an hour, such as
                               "0.75". It is required if, and only if, the strategy has "spot".
                             maxLength: 11
                             type: string
