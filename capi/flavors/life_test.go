@@ -5,6 +5,7 @@ package flavors
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,6 +100,7 @@ func TestTheLifeOfAProdCluster(t *testing.T) {
 			var pod corev1.Pod
 			require.NoError(t, yaml.UnmarshalStrict([]byte(manifest), &pod))
 			assert.Contains(t, pod.Spec.Containers[0].Env, corev1.EnvVar{Name: "address", Value: vip})
+			assert.Equal(t, []string{"/etc/kubernetes/super-admin.conf", "/etc/kubernetes/admin.conf"}, kubeconfigsOfFirst(t, manifest, guest.Commands))
 		}
 	}
 	assert.Equal(t, 6, holders, "machines with kube-vip")
@@ -107,6 +109,28 @@ func TestTheLifeOfAProdCluster(t *testing.T) {
 	c.delete(t)
 	assert.Equal(t, before, nova.inventory(t))
 	c.leavesOnlyItsClass(t)
+}
+
+// kubeconfigsOfFirst runs the commands that edit kube-vip's manifest, as on the machine that
+// runs kubeadm init, and returns the kubeconfig that it mounts after each.
+func kubeconfigsOfFirst(t *testing.T, manifest string, commands []string) (paths []string) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "kube-vip.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(manifest), 0o600))
+	here := strings.NewReplacer("/etc/kubernetes/manifests/kube-vip.yaml", file, "/run/kubeadm/kubeadm.yaml", file)
+	for _, command := range commands {
+		if !strings.Contains(command, "manifests/kube-vip.yaml") {
+			continue
+		}
+		require.NoError(t, exec.CommandContext(t.Context(), "sh", "-c", here.Replace(command)).Run())
+		edited, err := os.ReadFile(file)
+		require.NoError(t, err)
+		var pod corev1.Pod
+		require.NoError(t, yaml.UnmarshalStrict(edited, &pod))
+		require.Equal(t, "/etc/kubernetes/admin.conf", pod.Spec.Containers[0].VolumeMounts[0].MountPath)
+		paths = append(paths, pod.Spec.Volumes[0].HostPath.Path)
+	}
+	return paths
 }
 
 func TestTheLifeOfADevCluster(t *testing.T) {

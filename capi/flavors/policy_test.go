@@ -3,6 +3,7 @@
 package flavors
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,7 +84,7 @@ func TestAClusterKeepsItsFlavor(t *testing.T) {
 		t.Run(flavor, func(t *testing.T) {
 			c, class := newCluster(t), "billet-"+flavor
 			c.create(t, run(t, c.generate(t, flavor, "CONTROL_PLANE_VIP="+vip)))
-			strangers := []string{"billet-" + other, class + "elopment", class + "-large", "our-" + class}
+			strangers := []string{"billet-" + other, class + "elopment", class + "-large", class + "-5nodes", "our-" + class}
 			c.copyClass(t, class, append(strangers, class+"-v2")...)
 
 			for _, stranger := range strangers {
@@ -94,6 +95,22 @@ func TestAClusterKeepsItsFlavor(t *testing.T) {
 			c.refuses(t, moveTo(strangers[1]), keepsFlavor)
 		})
 	}
+}
+
+func TestAProdControlPlaneKeepsItsAddressAndNetwork(t *testing.T) {
+	c := newCluster(t)
+	c.create(t, run(t, c.generate(t, "prod", "CONTROL_PLANE_VIP="+vip)))
+	c.awaitTopology(t)
+	network := variable(t, "network", "elsewhere")
+	for _, override := range []clusterv1.ClusterVariable{variable(t, "controlPlaneAddress", "{vip: 10.6.255.99}"), network} {
+		c.refuses(t, func(topology *clusterv1.Topology) {
+			topology.ControlPlane.Variables.Overrides = []clusterv1.ClusterVariable{override}
+		}, "are set for the whole cluster")
+	}
+	c.refuses(t, func(topology *clusterv1.Topology) {
+		topology.Variables[slices.IndexFunc(topology.Variables, func(v clusterv1.ClusterVariable) bool { return v.Name == "network" })] = network
+	}, "cannot move to another network")
+	assert.NoError(t, c.edit(t.Context(), addPool("far", 1, network), client.DryRunAll), "a pool may")
 }
 
 func TestOtherClassesAreLeftAlone(t *testing.T) {

@@ -25,12 +25,21 @@ spec:
       || variables.was && variables.count == oldObject.?spec.topology.controlPlane.replicas.orValue(0)'
     messageExpression: '''spec.topology.controlPlane.replicas: must be '' + string(variables.controlPlaneCount)
       + '' in a cluster of '' + variables.flavor'
+  - expression: '!variables.is || !object.?spec.topology.controlPlane.variables.overrides.orValue([])
+      .exists(o, o.name in [''controlPlaneAddress'', ''hosting'', ''network''])'
+    message: 'spec.topology.controlPlane.variables.overrides: controlPlaneAddress,
+      hosting and network are set for the whole cluster'
+  - expression: '!variables.is || !variables.was || variables.controlPlaneCount ==
+      0 || object.?spec.topology.variables.orValue([]).filter(v, v.name == ''network'')
+      == oldObject.?spec.topology.variables.orValue([]).filter(v, v.name == ''network'')'
+    message: 'spec.topology.variables[network]: control-plane machines cannot move
+      to another network'
   variables:
   - expression: '''billet-dev'''
     name: class
   - expression: "0"
     name: controlPlaneCount
-  - expression: '''(-v?[0-9].*)?$'''
+  - expression: '''(-v?[0-9][0-9.]*)?$'''
     name: version
   - expression: variables.class.substring(0, size(variables.class) - size(variables.class.find(variables.version)))
     name: flavor
@@ -69,12 +78,21 @@ spec:
       || variables.was && variables.count == oldObject.?spec.topology.controlPlane.replicas.orValue(0)'
     messageExpression: '''spec.topology.controlPlane.replicas: must be '' + string(variables.controlPlaneCount)
       + '' in a cluster of '' + variables.flavor'
+  - expression: '!variables.is || !object.?spec.topology.controlPlane.variables.overrides.orValue([])
+      .exists(o, o.name in [''controlPlaneAddress'', ''hosting'', ''network''])'
+    message: 'spec.topology.controlPlane.variables.overrides: controlPlaneAddress,
+      hosting and network are set for the whole cluster'
+  - expression: '!variables.is || !variables.was || variables.controlPlaneCount ==
+      0 || object.?spec.topology.variables.orValue([]).filter(v, v.name == ''network'')
+      == oldObject.?spec.topology.variables.orValue([]).filter(v, v.name == ''network'')'
+    message: 'spec.topology.variables[network]: control-plane machines cannot move
+      to another network'
   variables:
   - expression: '''billet-prod'''
     name: class
   - expression: "3"
     name: controlPlaneCount
-  - expression: '''(-v?[0-9].*)?$'''
+  - expression: '''(-v?[0-9][0-9.]*)?$'''
     name: version
   - expression: variables.class.substring(0, size(variables.class) - size(variables.class.find(variables.version)))
     name: flavor

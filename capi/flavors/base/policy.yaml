@@ -20,7 +20,7 @@ spec:
       expression: "0"
     # Later classes of a flavor add a version to its name, such as -v2.
     - name: version
-      expression: "'(-v?[0-9].*)?$'"
+      expression: "'(-v?[0-9][0-9.]*)?$'"
     - name: flavor
       expression: variables.class.substring(0, size(variables.class) - size(variables.class.find(variables.version)))
     - name: pattern
@@ -42,6 +42,17 @@ spec:
         || variables.was && variables.count == oldObject.?spec.topology.controlPlane.replicas.orValue(0)
       messageExpression: >-
         'spec.topology.controlPlane.replicas: must be ' + string(variables.controlPlaneCount) + ' in a cluster of ' + variables.flavor
+    # The class keeps a variable from changing, but a new override would get round that.
+    - expression: >-
+        !variables.is || !object.?spec.topology.controlPlane.variables.overrides.orValue([])
+        .exists(o, o.name in ['controlPlaneAddress', 'hosting', 'network'])
+      message: "spec.topology.controlPlane.variables.overrides: controlPlaneAddress, hosting and network are set for the whole cluster"
+    # The VIP belongs to the network, and an old member goes before its replacement boots.
+    - expression: >-
+        !variables.is || !variables.was || variables.controlPlaneCount == 0
+        || object.?spec.topology.variables.orValue([]).filter(v, v.name == 'network')
+        == oldObject.?spec.topology.variables.orValue([]).filter(v, v.name == 'network')
+      message: "spec.topology.variables[network]: control-plane machines cannot move to another network"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
