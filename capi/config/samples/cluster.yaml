@@ -5,7 +5,7 @@ metadata:
 spec:
   failureDomains: [nova]
   openstack:
-    secretName: cloud-config
+    secretName: clouds-yaml
     controlPlaneVIP: 10.6.255.10
     controlPlaneGroupPolicy: anti-affinity
 ---
