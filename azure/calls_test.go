@@ -82,7 +82,7 @@ func TestNothingIsSentUntilAThrottleHasPassed(t *testing.T) {
 		_, ensureErr := r.aks.EnsureCluster(t.Context(), c)
 		_, deleteErr := r.aks.DeleteCluster(t.Context(), "rg", c.Key, nil)
 		_, flavorsErr := r.aks.Flavors("eastus").Flavors(t.Context())
-		_, _, groupsErr := r.aks.Reservations().Reservations(t.Context())
+		_, groupsErr := r.aks.Reservations().Reservations(t.Context())
 		for _, err := range []error{ensureErr, deleteErr, flavorsErr, groupsErr} {
 			require.ErrorIs(t, err, billet.ErrThrottled)
 		}

@@ -121,7 +121,7 @@ func (j *poolJob) overallocated(ctx context.Context) (int32, error) {
 		return 0, nil
 	}
 	all, err := j.groups.Get(ctx, "reservation group", strings.ToLower(group), 2*j.lifetime, func() ([]reserved, error) {
-		all, _, err := source{j.client}.read(ctx, group)
+		all, err := source{j.client}.read(ctx, group)
 		if errors.Is(err, billet.ErrNotFound) {
 			return nil, nil
 		}

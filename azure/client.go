@@ -17,6 +17,7 @@ import (
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/headers"
 	"github.com/billet-go/billet/internal/apicall"
+	"github.com/billet-go/billet/internal/paging"
 )
 
 // The API versions are those of the SDK's generated clients.
@@ -160,16 +161,22 @@ func (c *client) do(ctx context.Context, call call) (header http.Header, err err
 	return header, err
 }
 
-// list returns the items of every page, and how many pages there were.
-func list[T any](ctx context.Context, c *client, call call) (items []T, pages int, err error) {
-	for call.url != "" {
-		if pages++; pages > apicall.MaxPages {
-			return nil, 0, apicall.TooManyPages(call.action())
-		}
+// list returns the items of every page.
+func list[T any](ctx context.Context, c *client, call call) ([]T, error) {
+	return paging.All(ctx, call.action(), pages[T](c, call))
+}
+
+// pages reads a collection a page at a time.
+func pages[T any](c *client, call call) paging.Read[T] {
+	if call.url == "" {
+		return nil
+	}
+	return func(ctx context.Context) (billet.Page[T], error) {
 		var page struct {
 			Value    *[]T   `json:"value"`
 			NextLink string `json:"nextLink"`
 		}
+		call := call
 		call.read = func(body []byte) error {
 			if err := into(&page)(body); err != nil {
 				return err
@@ -180,11 +187,11 @@ func list[T any](ctx context.Context, c *client, call call) (items []T, pages in
 			return nil
 		}
 		if _, err := c.do(ctx, call); err != nil {
-			return nil, 0, err
+			return billet.Page[T]{}, err
 		}
-		items, call.url = append(items, *page.Value...), page.NextLink
+		call.url = page.NextLink
+		return billet.Page[T]{Items: *page.Value, Next: pages[T](c, call)}, nil
 	}
-	return items, pages, nil
 }
 
 // deref returns what p points to, or zero. The SDK's models are all pointers.

@@ -9,6 +9,7 @@ import (
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/cache"
 	"github.com/billet-go/billet/internal/pace"
+	"github.com/billet-go/billet/internal/paging"
 )
 
 // job is one call's work on one cluster or pool.
@@ -76,9 +77,7 @@ func (j *job) glance(ctx context.Context) error {
 	if j.clusterID == "" {
 		return nil
 	}
-	listing, err := j.pools.Fresh(ctx, "pools", strings.ToLower(j.clusterID), j.lifetime, func() ([]cache.Item[document], int, error) {
-		return j.listPools(ctx)
-	})
+	listing, err := j.pools.Fresh(ctx, "pools", strings.ToLower(j.clusterID), j.lifetime, j.listPools)
 	if err != nil {
 		return err
 	}
@@ -88,18 +87,17 @@ func (j *job) glance(ctx context.Context) error {
 	return nil
 }
 
-func (j *job) listPools(ctx context.Context) (items []cache.Item[document], pages int, _ error) {
-	listed, pages, err := list[any](ctx, j.client, call{op: "list pools", url: j.client.url(j.clusterID+"/agentPools", j.client.aksVersion, nil)})
-	if errors.Is(err, billet.ErrNotFound) {
-		return nil, 1, nil // a cluster that is absent has none
-	}
-	for _, item := range listed {
+func (j *job) listPools(ctx context.Context) (billet.Page[cache.Item[document]], error) {
+	all := pages[any](j.client, call{op: "list pools", url: j.client.url(j.clusterID+"/agentPools", j.client.aksVersion, nil)})
+	first, err := paging.Map(all, func(item any) (cache.Item[document], bool) {
 		// One that cannot be read must not hide the others. It is looked up.
-		if pool := asObject(item); pool.state() != "" {
-			items = append(items, cache.Item[document]{Group: pool.text("name"), Value: pool})
-		}
+		pool := asObject(item)
+		return cache.Item[document]{Group: pool.text("name"), Value: pool}, pool.state() != ""
+	})(ctx)
+	if errors.Is(err, billet.ErrNotFound) {
+		return first, nil // a cluster that is absent has none
 	}
-	return items, pages, err
+	return first, err
 }
 
 // look reads the resource itself.

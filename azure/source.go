@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/paging"
 	"github.com/billet-go/billet/reservation"
 )
 
@@ -50,50 +51,59 @@ type reserved struct {
 	free int
 }
 
-// Reservations implements [reservation.Source].
-func (s source) Reservations(ctx context.Context) ([]reservation.Reservation, int, error) {
-	groups, requests, err := list[reservationGroup](ctx, s.client, call{
+// Reservations implements [reservation.Source]. Each group that can be used takes
+// requests of its own, and is a page.
+func (s source) Reservations(ctx context.Context) (billet.Page[reservation.Reservation], error) {
+	groups, err := list[reservationGroup](ctx, s.client, call{
 		op:  "list reservation groups",
 		url: s.client.url("/subscriptions/"+s.client.subscription+"/providers/Microsoft.Compute/capacityReservationGroups", reservationsVersion, nil),
 	})
 	if err != nil {
-		return nil, 0, err
+		return billet.Page[reservation.Reservation]{}, err
 	}
-	var all []reservation.Reservation
+	var (
+		open     []reservation.Reservation
+		targeted []reservationGroup
+	)
 	for _, group := range groups {
-		r := reservation.Reservation{ID: group.ID}
-		if r.ID == "" {
-			return nil, 0, billet.Errorf(billet.ErrUnavailable, "list reservation groups: a group has no ID")
+		switch {
+		case group.ID == "":
+			return billet.Page[reservation.Reservation]{}, billet.Errorf(billet.ErrUnavailable, "list reservation groups: a group has no ID")
+		case group.Properties.ReservationType == "Open":
+			open = append(open, reservation.Reservation{ID: group.ID, Unusable: "open, so Azure uses it without being asked"})
+		default:
+			targeted = append(targeted, group)
 		}
-		if group.Properties.ReservationType == "Open" {
-			r.Unusable = "open, so Azure uses it without being asked"
-			all = append(all, r)
-			continue
-		}
-		held, n, err := s.read(ctx, r.ID)
-		if requests += n; errors.Is(err, billet.ErrNotFound) {
-			continue // deleted since it was listed
-		}
-		if r.Unreadable = errors.Is(err, errGap); err != nil && !r.Unreadable {
-			return nil, 0, err
-		}
-		for _, h := range held {
-			r.Offers = append(r.Offers, reservation.Offer{Flavor: h.size, Region: canonicalRegion(group.Location), Zone: h.zone, Free: max(h.free, 0)})
-		}
-		all = append(all, r)
 	}
-	return all, requests, nil
+	return billet.Page[reservation.Reservation]{Items: open, Next: paging.Each(targeted, s.describe)}, nil
+}
+
+// describe returns a group with its offers, or nothing if it has been deleted
+// since it was listed.
+func (s source) describe(ctx context.Context, group reservationGroup) ([]reservation.Reservation, error) {
+	held, err := s.read(ctx, group.ID)
+	if errors.Is(err, billet.ErrNotFound) {
+		return nil, nil
+	}
+	r := reservation.Reservation{ID: group.ID, Unreadable: errors.Is(err, errGap)}
+	if err != nil && !r.Unreadable {
+		return nil, err
+	}
+	for _, h := range held {
+		r.Offers = append(r.Offers, reservation.Offer{Flavor: h.size, Region: canonicalRegion(group.Location), Zone: h.zone, Free: max(h.free, 0)})
+	}
+	return []reservation.Reservation{r}, nil
 }
 
 // read returns the reservations of one group. One request has their sizes and
 // zones, and another their use.
-func (s source) read(ctx context.Context, id string) (all []reserved, requests int, err error) {
+func (s source) read(ctx context.Context, id string) (all []reserved, err error) {
 	name := path.Base(id)
-	listed, requests, err := list[listedReservation](ctx, s.client, call{
+	listed, err := list[listedReservation](ctx, s.client, call{
 		op: "list reservations", name: name, url: s.client.url(id+"/capacityReservations", reservationsVersion, nil),
 	})
 	if err != nil || len(listed) == 0 {
-		return nil, requests, err
+		return nil, err
 	}
 	var group reservationGroup
 	get := call{
@@ -101,7 +111,7 @@ func (s source) read(ctx context.Context, id string) (all []reserved, requests i
 		url: s.client.url(id, reservationsVersion, url.Values{"$expand": {"instanceView"}}),
 	}
 	if _, err := s.client.do(ctx, get); err != nil {
-		return nil, requests, err
+		return nil, err
 	}
 	use := map[string]utilization{}
 	for _, view := range group.Properties.InstanceView.CapacityReservations {
@@ -111,7 +121,7 @@ func (s source) read(ctx context.Context, id string) (all []reserved, requests i
 		u, size := use[strings.ToLower(r.Name)], r.SKU.Name
 		// To take a gap in the reply for "none free" would cause a fallback.
 		if size == "" || u.CurrentCapacity == nil && r.Properties.ProvisioningState == stateSucceeded {
-			return nil, requests, &billet.Error{Kind: billet.ErrUnavailable, Message: get.action() + ": " + errGap.Error(), Err: errGap}
+			return nil, &billet.Error{Kind: billet.ErrUnavailable, Message: get.action() + ": " + errGap.Error(), Err: errGap}
 		}
 		one := reserved{size: size, free: deref(u.CurrentCapacity) - len(u.VirtualMachinesAllocated)}
 		if len(r.Zones) > 0 {
@@ -119,5 +129,5 @@ func (s source) read(ctx context.Context, id string) (all []reserved, requests i
 		}
 		all = append(all, one)
 	}
-	return all, requests + 1, nil
+	return all, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/billet-go/billet/azure/azuretest"
 	"github.com/billet-go/billet/billettest"
 	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/paging"
 	"github.com/billet-go/billet/reservation"
 )
 
@@ -80,11 +81,11 @@ func TestRepliesAreReadAsTheSDKsModelsWriteThem(t *testing.T) {
 			require.NoError(t, err)
 			r.sim.Inject(billettest.Fault{Kind: billettest.GarbleReply, Body: string(body)})
 		}
-		groups, _, err := r.aks.Reservations().Reservations(t.Context())
+		groups, err := paging.All(t.Context(), "list", r.aks.Reservations().Reservations)
 		require.NoError(t, err)
 		require.Len(t, groups, 2)
-		assert.Equal(t, []reservation.Offer{{Flavor: d4, Region: *region, Zone: "2", Free: 2}}, groups[0].Offers)
-		assert.NotEmpty(t, groups[1].Unusable)
+		assert.Equal(t, []reservation.Offer{{Flavor: d4, Region: *region, Zone: "2", Free: 2}}, groups[1].Offers)
+		assert.NotEmpty(t, groups[0].Unusable)
 
 		sizes, err := r.aks.Flavors(*region).Flavors(t.Context())
 		require.NoError(t, err)

@@ -19,6 +19,7 @@ import (
 type (
 	driver = machine.Driver[metal.Settings]
 	launch = machine.Launch[metal.Settings]
+	page   = billet.Page[machine.Machine]
 )
 
 // retrying sends its create again when it gets no clear answer.
@@ -61,12 +62,30 @@ func (d unmarking) Create(ctx context.Context, l launch) (machine.Machine, error
 // ignores the filter.
 type trusting struct{ driver }
 
-func (d trusting) Find(ctx context.Context, mark string) ([]machine.Machine, int, error) {
-	found, pages, err := d.driver.Find(ctx, "every-device")
-	for i := range found {
-		found[i].Tags = append(found[i].Tags, mark)
+func (d trusting) Find(ctx context.Context, mark string) (page, error) {
+	found, err := d.driver.Find(ctx, "every-device")
+	for i := range found.Items {
+		found.Items[i].Tags = append(found.Items[i].Tags, mark)
 	}
-	return found, pages, err
+	return found, err
+}
+
+// clinging reads its second page under the context of its first.
+type clinging struct{ driver }
+
+func (d clinging) Find(ctx context.Context, mark string) (page, error) {
+	return page{Next: func(context.Context) (page, error) { return d.driver.Find(ctx, mark) }}, nil
+}
+
+// advancing has a pager that moves on with every call, as most SDKs' do.
+type advancing struct{ driver }
+
+func (d advancing) Find(ctx context.Context, mark string) (page, error) {
+	rest, err := d.driver.Find(ctx, mark)
+	return page{Next: func(context.Context) (next page, _ error) {
+		next, rest = rest, page{}
+		return next, nil
+	}}, err
 }
 
 // hasty calls a machine gone when it cannot read it.
@@ -107,6 +126,8 @@ func TestTheSuiteCatchesACarelessDriver(t *testing.T) {
 		"with its name, flavor, marks and provider ID":        func(d driver) driver { return unmarking{d} },
 		"but the driver shows it on":                          func(d driver) driver { return trusting{d} },
 		"must fail with a kind that proves nothing":           func(d driver) driver { return hasty{d} },
+		"must work under the context that it is given":        func(d driver) driver { return clinging{d} },
+		"but the driver shows it on []":                       func(d driver) driver { return advancing{d} },
 	} {
 		assert.ErrorContains(t, billettest.CheckDriver(t, harness(t, spoil)), want)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/internal/paging"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/reservation"
 )
@@ -129,7 +130,10 @@ func checkFailedReads[S any](ctx context.Context, b *bench[S]) error {
 		"Flavors": func() (bool, error) { all, err := b.driver.Flavors().Flavors(ctx); return len(all) > 0, err },
 	}
 	if source := b.driver.Reservations(); source != nil {
-		calls["Reservations"] = func() (bool, error) { all, _, err := source.Reservations(ctx); return len(all) > 0, err }
+		calls["Reservations"] = func() (bool, error) {
+			all, err := paging.All(ctx, "Reservations", haltingly(source.Reservations))
+			return len(all) > 0, err
+		}
 	}
 	var errs []error
 	for _, fault := range []Fault{

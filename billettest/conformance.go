@@ -11,6 +11,7 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/paging"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/reservation"
 )
@@ -105,7 +106,9 @@ func (b *bench[S]) create(ctx context.Context, key billet.Key) (machine.Machine,
 
 // find returns the IDs of the machines that the driver says carry mark.
 func (b *bench[S]) find(ctx context.Context, mark string) ([]string, error) {
-	found, _, err := b.driver.Find(ctx, mark)
+	found, err := paging.All(ctx, "Find", haltingly(func(ctx context.Context) (billet.Page[machine.Machine], error) {
+		return b.driver.Find(ctx, mark)
+	}))
 	var ids []string
 	for _, m := range found {
 		if slices.Contains(m.Tags, mark) {
@@ -114,6 +117,25 @@ func (b *bench[S]) find(ctx context.Context, mark string) ([]string, error) {
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids), err
+}
+
+// haltingly reads a listing as one that keeps being interrupted is read: each page
+// under a context that then ends, and each but the first a second time.
+func haltingly[T any](read paging.Read[T]) paging.Read[T] {
+	return func(ctx context.Context) (billet.Page[T], error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		page, err := read(ctx)
+		if next := page.Next; next != nil {
+			page.Next = haltingly(func(ctx context.Context) (billet.Page[T], error) {
+				if _, err := next(ctx); err != nil {
+					return billet.Page[T]{}, fmt.Errorf("a page's Next must work under the context that it is given: %w", err)
+				}
+				return next(ctx)
+			})
+		}
+		return page, err
+	}
 }
 
 // pause lets the cloud finish whatever it is doing.

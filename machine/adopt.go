@@ -91,7 +91,7 @@ func (j *job[S]) mayAdopt(ctx context.Context, m Machine) error {
 	case j.entry.open():
 		return conflict("a create for that key may have made another machine")
 	}
-	others, _, err := j.find(ctx, j.marks.key)
+	others, err := j.find(ctx)
 	if err == nil && len(others) > 0 {
 		return conflict(others[0].ProviderID + " already carries that key's mark")
 	}

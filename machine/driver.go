@@ -45,9 +45,9 @@ type Driver[S any] interface {
 	// reason for a failure.
 	Get(ctx context.Context, id string) (Machine, error)
 
-	// Find lists the machines that carry a mark, and says how many requests that
-	// took. The provisioner ignores any whose tags lack it. A partial list is an error.
-	Find(ctx context.Context, mark string) (found []Machine, pages int, err error)
+	// Find returns the first page of the machines that carry a mark. The provisioner
+	// ignores any whose tags lack it. A page that may be incomplete is an error.
+	Find(ctx context.Context, mark string) (billet.Page[Machine], error)
 
 	// Delete starts to delete a machine that was just read. It returns nil if the
 	// machine is already gone or going.

@@ -37,12 +37,12 @@ func (l late) Get(ctx context.Context, id string) (machine.Machine, error) {
 	return m, err
 }
 
-func (l late) Find(ctx context.Context, mark string) ([]machine.Machine, int, error) {
-	found, pages, err := l.Cloud.Find(ctx, mark)
-	for i := range found {
-		found[i].Reason = ""
+func (l late) Find(ctx context.Context, mark string) (billet.Page[machine.Machine], error) {
+	page, err := l.Cloud.Find(ctx, mark)
+	for i := range page.Items {
+		page.Items[i].Reason = ""
 	}
-	return found, pages, err
+	return page, err
 }
 
 func (w *world) refuseLate(full reservation.Policy) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/cache"
+	"github.com/billet-go/billet/internal/paging"
 )
 
 // marks are the two tags of a key's machines.
@@ -43,30 +44,39 @@ func keyMarkOn(m Machine, ownerMark string) string {
 
 // listing returns the shared listing of an owner's machines, grouped by key mark.
 func (p *Provisioner[S]) listing(ctx context.Context, ownerMark string) (*cache.Listing[Machine], error) {
-	return p.listings.Fresh(ctx, "machines", ownerMark, p.lifetime, p.lister(ctx, ownerMark))
+	return p.listings.Fresh(ctx, "machines", ownerMark, p.lifetime, p.lister(ownerMark))
 }
 
-func (p *Provisioner[S]) lister(ctx context.Context, ownerMark string) func() ([]cache.Item[Machine], int, error) {
-	return func() ([]cache.Item[Machine], int, error) {
-		found, pages, err := p.find(ctx, ownerMark)
-		items := make([]cache.Item[Machine], len(found))
-		for i, m := range found {
-			items[i] = cache.Item[Machine]{Group: keyMarkOn(m, ownerMark), ID: m.ID, Value: m}
-		}
-		return items, pages, err
-	}
-}
-
-// find lists by a mark, and trusts only the reply: a cloud may ignore a filter.
-func (p *Provisioner[S]) find(ctx context.Context, mark string) (found []Machine, pages int, err error) {
-	err = p.throttle.Do(func() (err error) {
-		found, pages, err = p.driver.Find(ctx, mark)
-		return err
+func (p *Provisioner[S]) lister(ownerMark string) paging.Read[cache.Item[Machine]] {
+	return paging.Map(p.finder(ownerMark), func(m Machine) (cache.Item[Machine], bool) {
+		return cache.Item[Machine]{Group: keyMarkOn(m, ownerMark), ID: m.ID, Value: m}, true
 	})
-	if err != nil {
-		return nil, 0, err
+}
+
+// finder lists by a mark, and trusts only the reply: a cloud may ignore a filter.
+func (p *Provisioner[S]) finder(mark string) paging.Read[Machine] {
+	first := func(ctx context.Context) (billet.Page[Machine], error) { return p.driver.Find(ctx, mark) }
+	return paging.Map(p.throttled(first), func(m Machine) (Machine, bool) { return m, slices.Contains(m.Tags, mark) })
+}
+
+// throttled puts every page of a listing behind the throttle.
+func (p *Provisioner[S]) throttled(read paging.Read[Machine]) paging.Read[Machine] {
+	if read == nil {
+		return nil
 	}
-	return slices.DeleteFunc(found, func(m Machine) bool { return !slices.Contains(m.Tags, mark) }), pages, nil
+	return func(ctx context.Context) (page billet.Page[Machine], err error) {
+		err = p.throttle.Do(func() (err error) {
+			page, err = read(ctx)
+			return err
+		})
+		page.Next = p.throttled(page.Next)
+		return page, err
+	}
+}
+
+// find asks the cloud for the machines that carry the key's mark.
+func (j *job[S]) find(ctx context.Context) ([]Machine, error) {
+	return paging.All(ctx, "list machines", j.finder(j.marks.key))
 }
 
 // get reads one machine, and corrects the shared listing by what it learns.
@@ -161,7 +171,7 @@ func (j *job[S]) corroborate(ctx context.Context) (sighting, error) {
 	if j.entry.Attempt > 0 {
 		return sighting{}, nil
 	}
-	listing, err := j.listings.Corroborated(ctx, "machines", j.marks.owner, j.lifetime, j.lister(ctx, j.marks.owner))
+	listing, err := j.listings.Corroborated(ctx, "machines", j.marks.owner, j.lifetime, j.lister(j.marks.owner))
 	if err != nil || !listing.Missed(j.marks.key) && len(listing.Group(j.marks.key)) == 0 {
 		return sighting{}, err
 	}
@@ -178,7 +188,7 @@ func unexplained(m Machine) bool {
 // listing may still show one that has gone.
 func (j *job[S]) look(ctx context.Context) (sighting, error) {
 	s := sighting{began: time.Now()}
-	listed, _, err := j.find(ctx, j.marks.key)
+	listed, err := j.find(ctx)
 	if err != nil {
 		return s, err
 	}

@@ -109,20 +109,20 @@ type page struct {
 }
 
 // listing reads the pages of one collection.
-type listing struct {
+type listing[T any] struct {
 	op   string
-	send func(page int32) (*http.Response, error)
-	// take is given each page, and fails if it cannot be used.
-	take func(page) error
+	send func(ctx context.Context, page int32) (*http.Response, error)
+	// items takes them from a page, and fails if it cannot be used.
+	items func(page) ([]T, error)
 }
 
-// readPage reads page n, and reports whether it is the last. A page that does not
-// say is unreadable: stopping there could pass a part for the whole.
-func (c *Cloud) readPage(ctx context.Context, l listing, n int32) (last bool, err error) {
+// read returns page n. One that does not say whether it is the last is unreadable:
+// stopping there could pass a part for the whole.
+func (l listing[T]) read(ctx context.Context, c *Cloud, n int32) (result billet.Page[T], err error) {
 	err = c.do(ctx, call{
 		op:   l.op,
-		send: func() (*http.Response, error) { return l.send(n) },
-		read: func(body []byte) error {
+		send: func() (*http.Response, error) { return l.send(ctx, n) },
+		read: func(body []byte) (err error) {
 			var p page
 			if err := json.Unmarshal(body, &p); err != nil {
 				return err
@@ -130,18 +130,11 @@ func (c *Cloud) readPage(ctx context.Context, l listing, n int32) (last bool, er
 			if p.Meta == nil || p.Meta.Last == nil || p.Meta.Current != n {
 				return errShape
 			}
-			last = n >= *p.Meta.Last
-			return l.take(p)
+			if result.Items, err = l.items(p); err == nil && n < *p.Meta.Last {
+				result.Next = func(ctx context.Context) (billet.Page[T], error) { return l.read(ctx, c, n+1) }
+			}
+			return err
 		},
 	})
-	return last, err
-}
-
-func (c *Cloud) readPages(ctx context.Context, l listing) (pages int, err error) {
-	for n := int32(1); n <= apicall.MaxPages; n++ {
-		if last, err := c.readPage(ctx, l, n); last || err != nil {
-			return int(n), err
-		}
-	}
-	return apicall.MaxPages, apicall.TooManyPages(l.op)
+	return result, err
 }

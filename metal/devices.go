@@ -50,28 +50,29 @@ func (c *Cloud) Get(ctx context.Context, id string) (machine.Machine, error) {
 }
 
 // Find implements [machine.Driver].
-func (c *Cloud) Find(ctx context.Context, mark string) (found []machine.Machine, pages int, err error) {
-	req := c.api.DevicesApi.FindProjectDevices(ctx, c.project).Tag(mark).Include(deviceDetail()).PerPage(perPage)
-	pages, err = c.readPages(ctx, listing{
-		op:   "list devices",
-		send: func(n int32) (*http.Response, error) { return response(req.Page(n).Execute()) },
-		take: func(p page) error {
+func (c *Cloud) Find(ctx context.Context, mark string) (billet.Page[machine.Machine], error) {
+	return listing[machine.Machine]{
+		op: "list devices",
+		send: func(ctx context.Context, n int32) (*http.Response, error) {
+			req := c.api.DevicesApi.FindProjectDevices(ctx, c.project).Tag(mark).Include(deviceDetail())
+			return response(req.PerPage(perPage).Page(n).Execute())
+		},
+		items: func(p page) (found []machine.Machine, _ error) {
 			if p.Devices == nil {
-				return errShape
+				return nil, errShape
 			}
 			for _, item := range p.Devices {
 				d, err := decodeDevice(item)
 				if err != nil {
-					return err
+					return nil, err
 				}
 				if !d.gone() {
 					found = append(found, d.machine())
 				}
 			}
-			return nil
+			return found, nil
 		},
-	})
-	return found, pages, err
+	}.read(ctx, c, 1)
 }
 
 // Delete implements [machine.Driver]. A locked device is [billet.ErrConflict]:

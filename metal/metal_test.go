@@ -23,6 +23,7 @@ import (
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/billettest"
 	"github.com/billet-go/billet/flavor"
+	"github.com/billet-go/billet/internal/paging"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/metal"
 	"github.com/billet-go/billet/metal/metaltest"
@@ -271,7 +272,7 @@ func TestOneBadItemSpoilsNoPage(t *testing.T) {
 		{"id":"odd","provisionable":"maybe",` + rest + `},
 		{"id":"unexpanded","provisionable":true,"plan":{"href":"/plans/1"},"facility":{"href":"/facilities/1"}},
 		{"href":"/hardware-reservations/good","provisionable":true,` + rest + `}]}`))
-	all, _, err := newCloud(t, sim, nil).Reservations().Reservations(t.Context())
+	all, err := paging.All(t.Context(), "list", newCloud(t, sim, nil).Reservations().Reservations)
 	require.NoError(t, err)
 	require.Len(t, all, 3)
 	assert.True(t, all[0].Unreadable && all[1].Unreadable)
@@ -286,7 +287,7 @@ func TestAListingThatMayBePartialIsAnError(t *testing.T) {
 		fault := reply(body)
 		fault.Times = -1
 		sim.Inject(fault)
-		_, _, err := newCloud(t, sim, nil).Find(t.Context(), "mark")
+		_, err := machine.NewProvisioner(newCloud(t, sim, nil), nil).List(t.Context(), "owner")
 		assert.ErrorIs(t, err, billet.ErrUnavailable, body)
 	}
 
@@ -295,8 +296,8 @@ func TestAListingThatMayBePartialIsAnError(t *testing.T) {
 	}), nil)
 	cloud, err := metal.New(metal.NewClient("token", &metal.ClientOptions{HTTPClient: endless.HTTPClient()}), "p", nil)
 	require.NoError(t, err)
-	_, _, err = cloud.Find(t.Context(), "mark")
-	assert.EqualError(t, err, "list devices: the listing has more than 1000 pages")
+	_, err = machine.NewProvisioner(cloud, nil).List(t.Context(), "owner")
+	assert.EqualError(t, err, "list machines: the listing has more than 1000 pages")
 }
 
 func TestReservationsBeingTakenDoNotHideFreeOnes(t *testing.T) {

@@ -69,38 +69,39 @@ func (r hardwareReservation) neutral() reservation.Reservation {
 	return out
 }
 
-func (s reservations) Reservations(ctx context.Context) (all []reservation.Reservation, pages int, err error) {
-	pages, err = s.readPages(ctx, s.listing(ctx, false, &all))
-	return all, pages, err
+func (s reservations) Reservations(ctx context.Context) (billet.Page[reservation.Reservation], error) {
+	return s.list(ctx, false)
 }
 
 func (s reservations) FreeReservations(ctx context.Context) (free []reservation.Reservation, complete bool, err error) {
-	complete, err = s.readPage(ctx, s.listing(ctx, true, &free), 1)
-	return free, complete, err
+	first, err := s.list(ctx, true)
+	return first.Items, err == nil && first.Next == nil, err
 }
 
-func (s reservations) listing(ctx context.Context, onlyFree bool, into *[]reservation.Reservation) listing {
-	req := s.api.HardwareReservationsApi.FindProjectHardwareReservations(ctx, s.project).Include(reservationDetail()).PerPage(perPage)
-	if onlyFree {
-		req = req.Provisionable(metalv1.FINDPROJECTHARDWARERESERVATIONSPROVISIONABLEPARAMETER_ONLY)
-	}
-	return listing{
-		op:   "list reservations",
-		send: func(n int32) (*http.Response, error) { return response(req.Page(n).Execute()) },
-		take: func(p page) error {
+func (s reservations) list(ctx context.Context, onlyFree bool) (billet.Page[reservation.Reservation], error) {
+	return listing[reservation.Reservation]{
+		op: "list reservations",
+		send: func(ctx context.Context, n int32) (*http.Response, error) {
+			req := s.api.HardwareReservationsApi.FindProjectHardwareReservations(ctx, s.project).Include(reservationDetail())
+			if onlyFree {
+				req = req.Provisionable(metalv1.FINDPROJECTHARDWARERESERVATIONSPROVISIONABLEPARAMETER_ONLY)
+			}
+			return response(req.PerPage(perPage).Page(n).Execute())
+		},
+		items: func(p page) (all []reservation.Reservation, _ error) {
 			if p.Reservations == nil {
-				return errShape
+				return nil, errShape
 			}
 			for _, item := range p.Reservations {
 				r, err := decodeReservation(item)
 				if err != nil {
-					return err
+					return nil, err
 				}
-				*into = append(*into, r.neutral())
+				all = append(all, r.neutral())
 			}
-			return nil
+			return all, nil
 		},
-	}
+	}.read(ctx, s.Cloud, 1)
 }
 
 // reservation reads one reservation, which is more current than any listing.

@@ -13,6 +13,7 @@ import (
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/internal/apicall"
 	"github.com/billet-go/billet/internal/cache"
+	"github.com/billet-go/billet/internal/paging"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/reservation"
 )
@@ -26,6 +27,9 @@ type lease struct {
 	EndDate      string   `json:"end_date"`
 	Reservations []leased `json:"reservations"`
 }
+
+// hostReservation is the type of one that holds whole hypervisors.
+const hostReservation = "physical:host"
 
 // leased is one reservation of a lease.
 type leased struct {
@@ -49,49 +53,47 @@ type booking struct {
 type blazar struct {
 	*service
 	catalog *catalog
-	// bookings holds the usable reservations of the latest listing, by ID.
-	bookings atomic.Pointer[map[string]booking]
+	// usable holds those reservations of the latest listing, by ID.
+	usable atomic.Pointer[map[string]leased]
 }
 
-// Reservations implements [reservation.Source].
-func (b *blazar) Reservations(ctx context.Context) ([]reservation.Reservation, int, error) {
-	leases, pages, err := list[lease](ctx, b.service, "leases", call{op: "list leases", url: b.url("leases")})
+// Reservations implements [reservation.Source]. Each instance reservation has to
+// be counted, and is a page of its own.
+func (b *blazar) Reservations(ctx context.Context) (billet.Page[reservation.Reservation], error) {
+	leases, err := list[lease](ctx, b.service, "leases", call{op: "list leases", url: b.url("leases")})
 	if err != nil {
-		return nil, 0, err
+		return billet.Page[reservation.Reservation]{}, err
 	}
-	var all []reservation.Reservation
-	bookings := map[string]booking{}
+	var (
+		first     []reservation.Reservation
+		instances []leased
+	)
+	usable := map[string]leased{}
 	for _, l := range leases {
 		if l.ProjectID != "" && l.ProjectID != b.catalog.project { // an admin is shown everyone's
 			continue
 		}
 		for _, item := range l.Reservations {
-			r := reservation.Reservation{ID: item.ID, Unusable: l.unusable(item)}
-			booked := booking{serverGroupID: item.ServerGroupID}
-			switch {
-			case r.Unusable != "":
-			case item.Type == "physical:host":
-				r.Offers = []reservation.Offer{{Uncounted: true}}
-			default:
-				n, err := b.count(ctx, item, &r, &booked)
-				if pages += n; err != nil {
-					return nil, 0, err
-				}
+			if why := l.unusable(item); why != "" {
+				first = append(first, reservation.Reservation{ID: item.ID, Unusable: why})
+				continue
 			}
-			if all = append(all, r); r.Unusable == "" {
-				bookings[r.ID] = booked
+			if usable[item.ID] = item; item.Type == hostReservation {
+				first = append(first, reservation.Reservation{ID: item.ID, Offers: []reservation.Offer{{Uncounted: true}}})
+			} else {
+				instances = append(instances, item)
 			}
 		}
 	}
-	b.bookings.Store(&bookings)
-	return all, pages, nil
+	b.usable.Store(&usable)
+	return billet.Page[reservation.Reservation]{Items: first, Next: paging.Each(instances, b.count)}, nil
 }
 
 // unusable says why nothing can be booted on item, or returns "".
 func (l lease) unusable(item leased) string {
 	end, err := time.Parse("2006-01-02T15:04:05", l.EndDate) // in UTC
 	switch {
-	case item.Type != "physical:host" && item.Type != "virtual:instance" && item.Type != "flavor:instance":
+	case item.Type != hostReservation && item.Type != "virtual:instance" && item.Type != "flavor:instance":
 		return "not for servers"
 	case l.Status == "TERMINATED" || err == nil && !time.Now().Before(end):
 		return "expired"
@@ -105,20 +107,21 @@ func (l lease) unusable(item leased) string {
 	return ""
 }
 
-// count fills in an instance reservation. Blazar does not say how much of one is
+// count describes an instance reservation. Blazar does not say how much of one is
 // used, but its servers all have its flavor. Counting them spares each machine
 // beyond the last slot a boot that fails.
-func (b *blazar) count(ctx context.Context, item leased, r *reservation.Reservation, booked *booking) (pages int, err error) {
-	n, err := b.catalog.recall(ctx, cmp.Or(item.FlavorID, item.ID), cache.DefaultLifetime)
+func (b *blazar) count(ctx context.Context, item leased) ([]reservation.Reservation, error) {
+	f, err := b.flavorOf(ctx, item)
 	if errors.Is(err, billet.ErrNotFound) {
-		r.Unusable = "not open to the project yet"
-		return 0, nil
+		return []reservation.Reservation{{ID: item.ID, Unusable: "not open to the project yet"}}, nil
 	}
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	servers, pages, err := b.catalog.nova.servers(ctx, url.Values{"flavor": {n.ID}})
-	f := n.flavor()
+	servers, err := b.catalog.nova.servers(ctx, url.Values{"flavor": {f.ID}})
+	if err != nil {
+		return nil, err
+	}
 	offer := reservation.Offer{Free: item.Amount, Size: &reservation.Size{
 		VCPUs: f.VCPUs, MemoryMiB: f.MemoryMiB, RootDiskGiB: f.RootDiskGiB, GPUs: f.GPU.Count, ExtraSpecs: f.ExtraSpecs,
 	}}
@@ -131,23 +134,38 @@ func (b *blazar) count(ctx context.Context, item leased, r *reservation.Reservat
 			offer.FreeSoon++
 		}
 	}
-	r.Offers, booked.flavor = []reservation.Offer{offer}, f
-	return pages, err
+	return []reservation.Reservation{{ID: item.ID, Offers: []reservation.Offer{offer}}}, nil
+}
+
+func (b *blazar) flavorOf(ctx context.Context, item leased) (flavor.Flavor, error) {
+	n, err := b.catalog.recall(ctx, cmp.Or(item.FlavorID, item.ID), cache.DefaultLifetime)
+	return n.flavor(), err
 }
 
 // booking returns how to boot on a reservation, or [billet.ErrNoCapacity] if Blazar
 // has no such usable one.
 func (b *blazar) booking(ctx context.Context, id string) (booking, error) {
-	if known := b.bookings.Load(); known != nil {
-		if booked, ok := (*known)[id]; ok {
-			return booked, nil
+	item, ok := b.listed(id)
+	if !ok {
+		if _, err := b.Reservations(ctx); err != nil {
+			return booking{}, err
 		}
+		item, ok = b.listed(id)
 	}
-	if _, _, err := b.Reservations(ctx); err != nil {
-		return booking{}, err
+	booked := booking{serverGroupID: item.ServerGroupID}
+	var err error
+	if ok && item.Type != hostReservation {
+		booked.flavor, err = b.flavorOf(ctx, item)
 	}
-	if booked, ok := (*b.bookings.Load())[id]; ok {
-		return booked, nil
+	if !ok || errors.Is(err, billet.ErrNotFound) {
+		return booking{}, billet.Errorf(billet.ErrNoCapacity, "the project has no active reservation %s", id)
 	}
-	return booking{}, billet.Errorf(billet.ErrNoCapacity, "the project has no active reservation %s", id)
+	return booked, err
+}
+
+func (b *blazar) listed(id string) (item leased, ok bool) {
+	if usable := b.usable.Load(); usable != nil {
+		item, ok = (*usable)[id]
+	}
+	return item, ok
 }

@@ -145,6 +145,5 @@ func getFlavor(ctx context.Context, s *service, id string) (novaFlavor, error) {
 }
 
 func listFlavors(ctx context.Context, s *service, query url.Values) ([]novaFlavor, error) {
-	flavors, _, err := list[novaFlavor](ctx, s, "flavors", call{op: "list flavors", url: s.url("flavors", "detail"), query: query})
-	return flavors, err
+	return list[novaFlavor](ctx, s, "flavors", call{op: "list flavors", url: s.url("flavors", "detail"), query: query})
 }

@@ -49,7 +49,7 @@ func TestThrottleHoldsOneCredential(t *testing.T) {
 		}
 		assert.Len(t, sim.Requests(), 1)
 
-		_, _, err := cloud.Find(t.Context(), owner.Mark())
+		_, err := find(t, cloud, owner)
 		assert.NoError(t, err, "the tenant is not held up by the admin's pause")
 		time.Sleep(time.Minute)
 		_, err = flavors.Prune(t.Context(), owner)

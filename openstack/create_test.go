@@ -19,6 +19,7 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/billettest"
+	"github.com/billet-go/billet/internal/paging"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/openstack"
 	"github.com/billet-go/billet/openstack/openstacktest"
@@ -29,6 +30,10 @@ var anyUUID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 func ensure(t *testing.T, cloud *openstack.Cloud, req openstack.Request) (machine.Status, error) {
 	return machine.NewProvisioner(cloud, nil).Ensure(t.Context(), req)
+}
+
+func find(t *testing.T, cloud *openstack.Cloud, owner billet.Owner) ([]machine.Machine, error) {
+	return machine.NewProvisioner(cloud, nil).List(t.Context(), owner)
 }
 
 // The marks, the reservation's key and the group's name in these bodies are stored formats.
@@ -255,7 +260,7 @@ func TestBlazar(t *testing.T) {
 
 		cloud, err := openstack.New(sim.Clients(admin), nil)
 		require.NoError(t, err)
-		theirs, _, err := cloud.Reservations().Reservations(t.Context())
+		theirs, err := paging.All(t.Context(), "list", cloud.Reservations().Reservations)
 		require.NoError(t, err)
 		assert.Empty(t, theirs, "an admin is shown the leases of other projects")
 

@@ -168,7 +168,7 @@ func (c *Cloud) DeleteServerGroup(ctx context.Context, key billet.Key) error {
 }
 
 func (c *Cloud) markedGroups(ctx context.Context, key billet.Key) ([]group, error) {
-	groups, _, err := list[group](ctx, c.nova.service, "server_groups", call{op: "list server groups", url: c.nova.url("os-server-groups")})
+	groups, err := list[group](ctx, c.nova.service, "server_groups", call{op: "list server groups", url: c.nova.url("os-server-groups")})
 	mark := key.Mark()
 	return slices.DeleteFunc(groups, func(g group) bool { return !strings.HasSuffix(g.Name, mark) }), err
 }

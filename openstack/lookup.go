@@ -175,7 +175,7 @@ func search(ctx context.Context, s *service, ref reference) ([]resource, error) 
 		query.Set("network_id", ref.network)
 	}
 	plural := string(ref.kind) + "s"
-	found, _, err := list[resource](ctx, s, strings.ReplaceAll(plural, " ", "_"), call{
+	found, err := list[resource](ctx, s, strings.ReplaceAll(plural, " ", "_"), call{
 		op: "list " + plural, url: s.url(strings.ReplaceAll(plural, " ", "-")), query: query,
 	})
 	// The databases ignore case.

@@ -113,7 +113,7 @@ func (c *Cloud) markedPorts(ctx context.Context, keyMark string) ([]port, error)
 	if !billet.IsMark(keyMark) { // an empty one would match every port without a description
 		return nil, billet.Errorf(billet.ErrInvalid, "list ports: %q is not a mark", keyMark)
 	}
-	found, _, err := list[port](ctx, c.neutron, "ports", call{
+	found, err := list[port](ctx, c.neutron, "ports", call{
 		op: "list ports", url: c.neutron.url("ports"), query: url.Values{"description": {keyMark}, "project_id": {c.project}},
 	})
 	return slices.DeleteFunc(found, func(p port) bool { return p.Description != keyMark || p.ProjectID != c.project }), err

@@ -73,7 +73,7 @@ func usedBy(ctx context.Context, s *service, n novaFlavor, allProjects bool) (bo
 // usedByName finds the owner's servers from before the flavor was deleted and made
 // again, which Nova's filter no longer does.
 func (c *creator) usedByName(ctx context.Context, owner billet.Owner, n novaFlavor) (bool, error) {
-	servers, _, err := c.nova.servers(ctx, url.Values{"tags": {owner.Mark()}})
+	servers, err := c.nova.servers(ctx, url.Values{"tags": {owner.Mark()}})
 	return slices.ContainsFunc(servers, func(s server) bool { return s.Flavor.Name == n.Name }), err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/apicall"
 	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/internal/paging"
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/reservation"
 )
@@ -147,23 +148,19 @@ func (c *Cloud) Get(ctx context.Context, id string) (machine.Machine, error) {
 
 // Find lists the project's servers that have mark as a tag. Nova may leave the
 // reason for a failure out of a listing.
-func (c *Cloud) Find(ctx context.Context, mark string) ([]machine.Machine, int, error) {
-	servers, pages, err := c.nova.servers(ctx, url.Values{"tags": {mark}})
-	if err != nil {
-		return nil, 0, err
-	}
-	found := make([]machine.Machine, 0, len(servers))
-	for _, s := range servers {
-		if slices.Contains(s.Tags, mark) {
-			found = append(found, c.machine(s))
-		}
-	}
-	return found, pages, nil
+func (c *Cloud) Find(ctx context.Context, mark string) (billet.Page[machine.Machine], error) {
+	return paging.Map(c.nova.serverPages(url.Values{"tags": {mark}}), func(s server) (machine.Machine, bool) {
+		return c.machine(s), slices.Contains(s.Tags, mark)
+	})(ctx)
 }
 
-func (n *nova) servers(ctx context.Context, query url.Values) ([]server, int, error) {
-	servers, pages, err := list[server](ctx, n.service, "servers", call{op: "list servers", url: n.url("servers", "detail"), query: query})
-	return slices.DeleteFunc(servers, server.gone), pages, err
+func (n *nova) servers(ctx context.Context, query url.Values) ([]server, error) {
+	return paging.All(ctx, "list servers", n.serverPages(query))
+}
+
+func (n *nova) serverPages(query url.Values) paging.Read[server] {
+	all := pages[server](n.service, "servers", call{op: "list servers", url: n.url("servers", "detail"), query: query})
+	return paging.Map(all, func(s server) (server, bool) { return s, !s.gone() })
 }
 
 // Delete starts to delete a server. Nova deletes its root volume with it.

@@ -83,7 +83,7 @@ func TestAListingLeavesOutTheFault(t *testing.T) {
 	_, err := ensure(t, cloud, request("node", spec))
 	require.NoError(t, err)
 
-	found, _, err := cloud.Find(t.Context(), owner.Mark())
+	found, err := find(t, cloud, owner)
 	require.NoError(t, err)
 	require.Len(t, found, 1)
 	assert.Equal(t, machine.Failed, found[0].State)
@@ -114,10 +114,11 @@ func TestPaging(t *testing.T) {
 		_, err := ensure(t, cloud, request(fmt.Sprint("node-", i), small()))
 		require.NoError(t, err)
 	}
-	found, pages, err := cloud.Find(t.Context(), owner.Mark())
+	before := sim.Count("", "")
+	found, err := find(t, cloud, owner)
 	require.NoError(t, err)
 	assert.Len(t, found, 5)
-	assert.Equal(t, 3, pages)
+	assert.Equal(t, 3, sim.Count("", "")-before)
 
 	linking := func(href string, times int) billettest.Fault {
 		return billettest.Fault{Kind: billettest.GarbleReply, Times: times, Body: `{"servers": [{"id": "a"}], "servers_links": [{"rel": "next", "href": "` + href + `"}]}`}
@@ -128,7 +129,7 @@ func TestPaging(t *testing.T) {
 		"has more than 1000 pages":              linking("?limit=1", -1),
 	} {
 		sim.Inject(fault)
-		_, _, err := cloud.Find(t.Context(), owner.Mark())
+		_, err := find(t, cloud, owner)
 		sim.Heal()
 		assert.ErrorContains(t, err, want)
 		assert.Equal(t, billet.ErrUnavailable, billet.KindOf(err))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/apicall"
+	"github.com/billet-go/billet/internal/paging"
 )
 
 // service is one API, reached with one credential.
@@ -159,26 +160,31 @@ func (l *listed[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(fields[l.key], &l.items)
 }
 
-// list reads the items under key from every page, and counts the pages.
-func list[T any](ctx context.Context, s *service, key string, c call) (all []T, pages int, err error) {
-	for pages < apicall.MaxPages {
-		page := listed[T]{key: key}
+// list reads the items under key from every page.
+func list[T any](ctx context.Context, s *service, key string, c call) ([]T, error) {
+	return paging.All(ctx, c.action(), pages[T](s, key, c))
+}
+
+// pages reads the items under key, a page at a time.
+func pages[T any](s *service, key string, c call) paging.Read[T] {
+	return func(ctx context.Context) (billet.Page[T], error) {
+		c, page := c, listed[T]{key: key}
 		c.reply = &page
-		if err := s.do(ctx, c); err != nil {
-			if pages > 0 && errors.Is(err, billet.ErrInvalid) { // the marker has just been deleted
-				err = rekind(err, billet.ErrUnavailable)
-			}
-			return nil, 0, err
+		err := s.do(ctx, c)
+		if c.query.Has("marker") && errors.Is(err, billet.ErrInvalid) { // the marker has just been deleted
+			err = rekind(err, billet.ErrUnavailable)
 		}
-		all, pages = append(all, page.items...), pages+1
+		if err != nil {
+			return billet.Page[T]{}, err
+		}
 		if page.next == "" || len(page.items) == 0 {
-			return all, pages, nil
+			return billet.Page[T]{Items: page.items}, nil
 		}
 		if c.query, err = nextQuery(c, page.next); err != nil {
-			return nil, 0, err
+			return billet.Page[T]{}, err
 		}
+		return billet.Page[T]{Items: page.items, Next: pages[T](s, key, c)}, nil
 	}
-	return nil, 0, apicall.TooManyPages(c.action())
 }
 
 // nextQuery takes only the query from a paging link: Glance's links lack the path

@@ -84,7 +84,7 @@ func testMissingGPU(t *testing.T, w *world) {
 	_, err := settle(t.Context(), machines, w.request("gpu", w.spec(w.missingGPU)))
 	require.ErrorIs(t, err, billet.ErrNoCapacity)
 
-	left, _, err := w.cloud(t).Find(t.Context(), w.owner.Mark())
+	left, err := find(t, w.cloud(t), w.owner)
 	require.NoError(t, err)
 	assert.Empty(t, left, "a refused server uses quota until it is deleted")
 }
@@ -176,7 +176,7 @@ func testExpiry(t *testing.T, w *world) {
 
 	assert.Positive(t, expired)
 	assert.NotEqual(t, before, w.clients.Compute.Token())
-	found, _, err := w.cloud(t).Find(t.Context(), w.owner.Mark())
+	found, err := find(t, w.cloud(t), w.owner)
 	require.NoError(t, err)
 	assert.Len(t, found, 1)
 }

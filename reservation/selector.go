@@ -12,6 +12,7 @@ import (
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/cache"
 	"github.com/billet-go/billet/internal/field"
+	"github.com/billet-go/billet/internal/paging"
 )
 
 // ErrClaimed means that the last free slots are claimed by creates which are
@@ -55,6 +56,10 @@ type Selector struct {
 	source   Source
 	lifetime time.Duration
 	flight   cache.Flight
+	// bookmark is in a full listing that was cut short, and begun is when that began.
+	// Both belong to whoever has the flight.
+	bookmark paging.Bookmark[Reservation]
+	begun    moment
 
 	mu     sync.Mutex
 	view   *view
@@ -63,6 +68,8 @@ type Selector struct {
 	cursors map[string]string
 	// settled counts the claims that were confirmed or refused.
 	settled int
+	// forgotten is how many of those the ledger let go of while it was idle.
+	forgotten int
 	// refuted is when the cloud last refused what the view calls free, and vacated
 	// when we last deleted something from a reservation.
 	refuted, vacated time.Time

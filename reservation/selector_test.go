@@ -25,15 +25,21 @@ const (
 // source is a cloud whose listing has three pages.
 type source struct {
 	all []reservation.Reservation
-	err error
+	// err fails every request, and lastErr that for the last page.
+	err, lastErr error
 	// crowded makes the free ones overflow a page.
 	crowded     bool
 	lists, free int
 }
 
-func (s *source) Reservations(context.Context) ([]reservation.Reservation, int, error) {
+type page = billet.Page[reservation.Reservation]
+
+// Reservations has them all on the first page, as they were then.
+func (s *source) Reservations(context.Context) (page, error) {
 	s.lists++
-	return slices.Clone(s.all), 3, s.err
+	last := func(context.Context) (page, error) { return page{}, s.lastErr }
+	second := func(context.Context) (page, error) { return page{Next: last}, nil }
+	return page{Items: slices.Clone(s.all), Next: second}, s.err
 }
 
 func (s *source) FreeReservations(context.Context) ([]reservation.Reservation, bool, error) {

@@ -1,15 +1,19 @@
 package reservation
 
-import "context"
+import (
+	"context"
+
+	"github.com/billet-go/billet"
+)
 
 // A Source lists a cloud's reservations. Calls may overlap, and every error has
 // a [billet.Kind]. The [Selector] caches the results.
 type Source interface {
-	// Reservations returns all of them, taken and unusable ones too, in any order,
-	// and how many requests that took. It must not filter on the server by what is
-	// free: pages would shift as reservations are taken, and skip some. A partial
-	// list is an error, since it could cause a fallback.
-	Reservations(ctx context.Context) (all []Reservation, pages int, err error)
+	// Reservations returns the first page of them all, taken and unusable ones too,
+	// in any order. It must not filter on the server by what is free: pages would
+	// shift as reservations are taken, and skip some. A page that may be incomplete
+	// is an error, since it could cause a fallback.
+	Reservations(ctx context.Context) (billet.Page[Reservation], error)
 }
 
 // A FreeLister is a [Source] that can answer "is anything free?" in one request,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/cache"
 )
 
@@ -29,6 +30,12 @@ type view struct {
 	shortlists map[string]*shortlist
 }
 
+// moment is a time, and how many claims had been settled by then.
+type moment struct {
+	at     time.Time
+	serial int
+}
+
 // need is what a caller asks of a view, beyond that it has not expired.
 type need struct {
 	// notBefore is the earliest that it may have begun.
@@ -49,8 +56,13 @@ func (s *Selector) refresh(ctx context.Context, n need) error {
 		return v != nil && asked.Before(v.expires) && !v.began.Before(n.notBefore) && v.serial >= n.serial && !s.outdated(v, n, asked)
 	}, func() error {
 		s.mu.Lock()
-		old, settled := s.view, s.settled
+		old, settled, forgotten := s.view, s.settled, s.forgotten
 		s.mu.Unlock()
+		// A listing that goes on is as old as its first page. That must do for the
+		// caller, and the ledger must still hold every claim settled since.
+		if s.begun.at.Before(n.notBefore) || s.begun.serial < forgotten {
+			s.bookmark.Drop()
+		}
 		if done, err := s.readFree(ctx, old, settled); done || err != nil {
 			return err
 		}
@@ -71,14 +83,17 @@ func (s *Selector) outdated(v *view, n need, now time.Time) bool {
 }
 
 func (s *Selector) readAll(ctx context.Context, serial int) error {
-	began := time.Now()
-	all, pages, err := s.source.Reservations(ctx)
+	listed, err := s.bookmark.Read(ctx, "list reservations", cache.Patience(s.lifetime), func(ctx context.Context) (billet.Page[Reservation], error) {
+		s.begun = moment{time.Now(), serial}
+		return s.source.Reservations(ctx)
+	})
 	if err != nil {
 		return err
 	}
+	all := listed.Items
 	v := &view{
-		byID: make(map[string]*Reservation, len(all)), began: began, serial: serial, done: time.Now(),
-		expires: time.Now().Add(cache.Lifetime(s.lifetime, pages)), pages: max(pages, 1),
+		byID: make(map[string]*Reservation, len(all)), began: s.begun.at, serial: s.begun.serial, done: time.Now(),
+		expires: time.Now().Add(cache.Lifetime(s.lifetime, listed.Pages)), pages: listed.Pages,
 	}
 	free := 0
 	for _, r := range all {
@@ -102,8 +117,14 @@ func (s *Selector) readFree(ctx context.Context, old *view, serial int) (bool, e
 		return false, nil
 	}
 	free, complete, err := lister.FreeReservations(ctx)
-	if err != nil || !complete {
+	if err != nil {
 		return false, err
+	}
+	if !complete {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		old.crowded = true
+		return false, nil
 	}
 	v := &view{byID: maps.Clone(old.byID), began: began, serial: serial, done: time.Now(), expires: old.expires, pages: old.pages}
 	for id, r := range v.byID {
@@ -132,7 +153,7 @@ func (s *Selector) install(v *view) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.view == v {
-			s.view, s.cursors, s.idle = nil, nil, nil
+			s.view, s.cursors, s.idle, s.forgotten = nil, nil, nil, s.settled
 			s.ledger.tidy(s.settled, time.Now(), s.doubt())
 		}
 	})

@@ -65,13 +65,14 @@ func (d driver) Get(ctx context.Context, id string) (machine.Machine, error) {
 	return r.VM.machine(), err
 }
 
-func (d driver) Find(ctx context.Context, mark string) ([]machine.Machine, int, error) {
+// Find needs no second page: Acme sends all VMs at once.
+func (d driver) Find(ctx context.Context, mark string) (billet.Page[machine.Machine], error) {
 	r, err := d.do(ctx, "list VMs", http.MethodGet, "/vms?tag="+url.QueryEscape(mark), nil, func(r reply) bool { return r.VMs != nil })
-	var found []machine.Machine
+	var page billet.Page[machine.Machine]
 	for _, v := range r.VMs {
-		found = append(found, v.machine())
+		page.Items = append(page.Items, v.machine())
 	}
-	return found, 1, err
+	return page, err
 }
 
 func (d driver) Delete(ctx context.Context, m machine.Machine) error {

@@ -9,14 +9,9 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/billet-go/billet"
 )
 
 const (
-	// MaxPages ends a listing whose pages never do. At 100 items a page it is
-	// ten times the biggest fleet that billet is measured with.
-	MaxPages = 1000
 	// MaxReplyBytes is three times the biggest reply known: Azure's unfiltered
 	// list of VM sizes.
 	MaxReplyBytes = 64 << 20
@@ -29,11 +24,6 @@ var (
 	ErrTooLarge = fmt.Errorf("the reply is larger than %d MiB", MaxReplyBytes>>20)
 	errRedirect = errors.New("refused a redirect to another host")
 )
-
-// TooManyPages returns the error for a listing that passed [MaxPages].
-func TooManyPages(action string) error {
-	return billet.Errorf(billet.ErrUnavailable, "%s: the listing has more than %d pages", action, MaxPages)
-}
 
 // SameHost reports whether a credential meant for a may be sent to b.
 func SameHost(a, b *url.URL) bool {

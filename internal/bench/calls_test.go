@@ -18,6 +18,7 @@ import (
 	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/metal"
 	"github.com/billet-go/billet/metal/metaltest"
+	"github.com/billet-go/billet/reservation"
 )
 
 func atMost(t *testing.T, target float64, c cost) {
@@ -29,8 +30,8 @@ func atMost(t *testing.T, target float64, c cost) {
 func (f metalFleet) requireDevices(total, reserved int) {
 	f.Helper()
 	devices := f.sim.Devices()
-	require.Len(f, devices, total)
-	require.Len(f, slices.DeleteFunc(devices, func(d metaltest.Device) bool { return d.ReservationID == "" }), reserved)
+	got := [2]int{len(devices), len(slices.DeleteFunc(devices, func(d metaltest.Device) bool { return d.ReservationID == "" }))}
+	require.Equal(f, [2]int{total, reserved}, got, "devices, and those on reservations")
 }
 
 func TestMetalScaleUpThenRounds(t *testing.T) {
@@ -111,6 +112,21 @@ func TestNoCallFollowsA429UntilItsDelayHasPassed(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAScaleUpFinishesUnderALimitThatAllowsNoWholeListing(t *testing.T) {
+	for _, c := range []struct {
+		perSecond, processes, reservations int
+		strategy                           reservation.Strategies
+	}{{3, 1, 1000, reserved}, {3, 1, 500, fallback}, {10, 4, 1000, reserved}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := onMetal(t, 1000, c.reservations, c.strategy, 1)
+			f.wire.SetRateLimit(c.perSecond)
+			// The deadline only tells slow from stuck: five times what the creates alone must take.
+			f.within(5 * time.Duration(f.n/c.perSecond) * time.Second).scaleUp(c.processes)
+			f.requireDevices(1000, c.reservations)
+		})
+	}
 }
 
 func TestAMassDeleteLeavesNothingThoughPagesShift(t *testing.T) {

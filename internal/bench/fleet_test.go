@@ -72,6 +72,22 @@ func (f fleet) scaleUp(processes int) cost {
 	})
 }
 
+// within returns a fleet whose reconciles fail the test and give up after d.
+func (f fleet) within(d time.Duration) fleet {
+	start, deadline := f.start, time.Now().Add(d)
+	f.start = func() reconciler {
+		reconcile := start()
+		return func(ctx context.Context, i int) (bool, time.Duration, error) {
+			if time.Now().After(deadline) {
+				f.Fail()
+				return true, 0, nil
+			}
+			return reconcile(ctx, i)
+		}
+	}
+	return f
+}
+
 // drain is a controller's work queue for every step-th machine.
 func (f fleet) drain(reconcile reconciler, first, step int) {
 	var pending, wg sync.WaitGroup

@@ -3,11 +3,11 @@ package bench
 import (
 	"context"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/billettest"
 	"github.com/billet-go/billet/flavor"
 	"github.com/billet-go/billet/internal/simkit"
@@ -32,16 +32,16 @@ func (instantCatalog) Flavors(context.Context) ([]flavor.Flavor, error) {
 	return []flavor.Flavor{{ID: plan, Name: plan}}, nil
 }
 
-func (s instantSource) Reservations(context.Context) ([]reservation.Reservation, int, error) {
-	return s.stock, 1, nil
+func (s instantSource) Reservations(context.Context) (billet.Page[reservation.Reservation], error) {
+	return billet.Page[reservation.Reservation]{Items: s.stock}, nil
 }
 
 func (*instant) Flavors() flavor.Catalog                  { return instantCatalog{} }
 func (c *instant) Reservations() reservation.Source       { return instantSource{c} }
 func (*instant) Validate(machine.Request[struct{}]) error { return nil }
 
-func (c *instant) Find(context.Context, string) ([]machine.Machine, int, error) {
-	return slices.Clone(c.machines), 1, nil
+func (c *instant) Find(context.Context, string) (billet.Page[machine.Machine], error) {
+	return billet.Page[machine.Machine]{Items: c.machines}, nil
 }
 
 func (c *instant) Create(_ context.Context, l machine.Launch[struct{}]) (machine.Machine, error) {

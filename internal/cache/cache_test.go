@@ -11,10 +11,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/cache"
 )
 
 const life = cache.DefaultLifetime
+
+type page[V any] = billet.Page[cache.Item[V]]
 
 // slowly returns a fetch that takes a second, and counts its calls.
 func slowly(ctx context.Context, calls *int, err error) func() (int, error) {
@@ -87,9 +90,9 @@ func TestABigPageCountsAsSeveral(t *testing.T) {
 		var listings cache.Listings[int]
 		calls := 0
 		for range 300 {
-			_, err := listings.Fresh(t.Context(), "test", "k", life, func() ([]cache.Item[int], int, error) {
+			_, err := listings.Fresh(t.Context(), "test", "k", life, func(context.Context) (page[int], error) {
 				calls++
-				return make([]cache.Item[int], 5000), 5, nil
+				return page[int]{Items: make([]cache.Item[int], 5000)}, nil
 			})
 			require.NoError(t, err)
 			time.Sleep(time.Second)
@@ -103,10 +106,10 @@ func TestOurWritesOutrankAListingThatBeganBeforeThem(t *testing.T) {
 		var listings cache.Listings[string]
 		item := func(id, value string) cache.Item[string] { return cache.Item[string]{Group: "g", ID: id, Value: value} }
 		list := func(during func()) []string {
-			l, err := listings.Fresh(t.Context(), "test", "owner", life, func() ([]cache.Item[string], int, error) {
+			l, err := listings.Fresh(t.Context(), "test", "owner", life, func(context.Context) (page[string], error) {
 				time.Sleep(time.Second)
 				during()
-				return []cache.Item[string]{item("a", "a listed"), item("b", "b listed"), item("b", "b listed")}, 1, nil
+				return page[string]{Items: []cache.Item[string]{item("a", "a listed"), item("b", "b listed"), item("b", "b listed")}}, nil
 			})
 			require.NoError(t, err)
 			return l.Group("g")
@@ -120,6 +123,33 @@ func TestOurWritesOutrankAListingThatBeganBeforeThem(t *testing.T) {
 		}))
 		time.Sleep(life)
 		assert.ElementsMatch(t, []string{"a listed", "b listed"}, list(func() {}))
+	})
+}
+
+func TestOurWritesOutrankAListingThatWasResumedAfterThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var (
+			listings cache.Listings[string]
+			failure  error = billet.ErrThrottled
+		)
+		list := func(value string) (*cache.Listing[string], error) {
+			return listings.Fresh(t.Context(), "test", "owner", life, func(context.Context) (page[string], error) {
+				return page[string]{
+					Items: []cache.Item[string]{{Group: "g", ID: "a", Value: value}, {Group: "g", ID: "b", Value: value}},
+					Next:  func(context.Context) (page[string], error) { return page[string]{}, failure },
+				}, nil
+			})
+		}
+		_, err := list("first")
+		require.ErrorIs(t, err, billet.ErrThrottled)
+		time.Sleep(time.Second)
+		listings.Of("owner", life).Remove("g", "b")
+
+		time.Sleep(3 * life)
+		failure = nil
+		l, err := list("second")
+		require.NoError(t, err)
+		assert.Equal(t, []string{"first"}, l.Group("g"))
 	})
 }
 
@@ -142,9 +172,9 @@ func TestASlowReadIsNotDroppedAsIdle(t *testing.T) {
 			require.NoError(t, err)
 		}
 		for range 2 {
-			_, err := listings.Fresh(t.Context(), "test", "k", life, func() ([]cache.Item[int], int, error) {
+			_, err := listings.Fresh(t.Context(), "test", "k", life, func(context.Context) (page[int], error) {
 				slow()
-				return nil, 1, nil
+				return page[int]{}, nil
 			})
 			require.NoError(t, err)
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/billet-go/billet/internal/paging"
 )
 
 // DefaultLifetime is how long a listing serves. It is about as long as a person
@@ -22,6 +24,10 @@ func Lifetime(base time.Duration, pages int) time.Duration {
 	return max(base, base/10*time.Duration(pages))
 }
 
+// Patience returns how long a listing that was cut short may wait for its next
+// page: 2 min, which outlasts a rate limit that is counted by the minute.
+func Patience(base time.Duration) time.Duration { return 4 * base }
+
 // Item is one resource in a [Listing].
 type Item[V any] struct {
 	// Group is what the item is looked up by, such as its key's mark.
@@ -35,7 +41,8 @@ type Item[V any] struct {
 // caller has learned since. It proves presence, never absence: pages shift while
 // they are read. The zero value has listed nothing yet.
 type Listing[V any] struct {
-	flight Flight
+	flight   Flight
+	bookmark paging.Bookmark[Item[V]]
 
 	mu      sync.Mutex
 	groups  map[string][]known[V]
@@ -157,17 +164,17 @@ func (s *Listings[V]) Of(scope string, base time.Duration) *Listing[V] {
 }
 
 // Fresh returns the listing of scope, refreshed if it had expired.
-func (s *Listings[V]) Fresh(ctx context.Context, name, scope string, base time.Duration, fetch func() ([]Item[V], int, error)) (*Listing[V], error) {
-	return s.read(ctx, name, scope, base, fetch, false)
+func (s *Listings[V]) Fresh(ctx context.Context, name, scope string, base time.Duration, first paging.Read[Item[V]]) (*Listing[V], error) {
+	return s.read(ctx, name, scope, base, first, false)
 }
 
 // Corroborated is [Listings.Fresh], but lists again if there has been only one
 // listing and it had several pages. [Listing.Missed] can then tell what one skipped.
-func (s *Listings[V]) Corroborated(ctx context.Context, name, scope string, base time.Duration, fetch func() ([]Item[V], int, error)) (*Listing[V], error) {
-	return s.read(ctx, name, scope, base, fetch, true)
+func (s *Listings[V]) Corroborated(ctx context.Context, name, scope string, base time.Duration, first paging.Read[Item[V]]) (*Listing[V], error) {
+	return s.read(ctx, name, scope, base, first, true)
 }
 
-func (s *Listings[V]) read(ctx context.Context, name, scope string, base time.Duration, fetch func() ([]Item[V], int, error), twice bool) (*Listing[V], error) {
+func (s *Listings[V]) read(ctx context.Context, name, scope string, base time.Duration, first paging.Read[Item[V]], twice bool) (*Listing[V], error) {
 	l := s.table.use(scope, base, +1)
 	defer func() { s.table.use(scope, max(time.Until(l.expiry()), 0)+base, -1) }()
 	asked := time.Now()
@@ -177,11 +184,12 @@ func (s *Listings[V]) read(ctx context.Context, name, scope string, base time.Du
 		return l.expires.After(asked) && (!twice || !l.alone)
 	}
 	return l, l.flight.Do(ctx, name, fresh, func() error {
-		began := time.Now()
-		items, pages, err := fetch()
-		if err == nil {
-			l.replace(items, pages, began, Lifetime(base, max(pages, len(items)/pageItems)))
+		r, err := l.bookmark.Read(ctx, "list "+name, Patience(base), first)
+		if err != nil {
+			s.table.Use(scope, Patience(base)) // to keep the bookmark, and the writes that outrank it
+			return err
 		}
-		return err
+		l.replace(r.Items, r.Pages, r.Began, Lifetime(base, max(r.Pages, len(r.Items)/pageItems)))
+		return nil
 	})
 }

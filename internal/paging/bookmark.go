@@ -1,0 +1,51 @@
+package paging
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/billet-go/billet"
+)
+
+// Bookmark keeps the place in a listing that was cut short. One that always began
+// again would never end under a rate limit, or a deadline, that allows fewer pages
+// than it has. The zero value holds no place.
+type Bookmark[T any] struct {
+	place atomic.Pointer[place[T]]
+}
+
+type place[T any] struct {
+	Result[T]
+	lapses time.Time
+}
+
+// Read reads a listing to its end: the one that was cut short, if it got a page
+// less than patience ago, or else a new one from first. Calls must not overlap.
+func (b *Bookmark[T]) Read(ctx context.Context, action string, patience time.Duration, first Read[T]) (Result[T], error) {
+	p := &place[T]{Result: Result[T]{Began: time.Now(), next: first}}
+	if kept := b.place.Swap(nil); kept != nil && p.Began.Before(kept.lapses) {
+		*p = *kept
+	}
+	had := p.Pages
+	err := p.finish(ctx, action)
+	if err == nil {
+		return p.Result, nil
+	}
+
+	// A page that fails for a reason of its own gets one more try. It may never be
+	// readable again, as when its marker has been deleted.
+	advanced := p.Pages > had
+	interrupted := billet.KindOf(err) == billet.ErrThrottled || ctx.Err() != nil
+	if advanced {
+		p.lapses = time.Now().Add(patience)
+	}
+	if p.Pages > 0 && p.Pages < maxPages && (advanced || interrupted) {
+		b.place.Store(p)
+		time.AfterFunc(time.Until(p.lapses), func() { b.place.CompareAndSwap(p, nil) })
+	}
+	return Result[T]{}, err
+}
+
+// Drop makes the next Read begin anew.
+func (b *Bookmark[T]) Drop() { b.place.Store(nil) }

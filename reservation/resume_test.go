@@ -1,0 +1,77 @@
+package reservation_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/reservation"
+)
+
+// interrupt has a listing for a be throttled at its last page.
+func (s *source) interrupt(a *asker) {
+	a.Helper()
+	s.lastErr = billet.ErrThrottled
+	a.fails(billet.ErrThrottled)
+	s.lastErr = nil
+}
+
+func slots(free int) []reservation.Reservation {
+	return []reservation.Reservation{group("g", server("", free).Offers...)}
+}
+
+func TestAThrottledListingGoesOn(t *testing.T) {
+	inBubble(t, slots(1), func(t *testing.T, src *source, s *reservation.Selector) {
+		a := newAsker(t, s, "a", both)
+		src.interrupt(a)
+		time.Sleep(time.Minute)
+		a.gets("reserved g")
+		assert.Equal(t, 1, src.lists)
+	})
+}
+
+func TestNoFallbackRestsOnPagesFromBeforeAPause(t *testing.T) {
+	for _, crowded := range []bool{false, true} {
+		inBubble(t, slots(0), func(t *testing.T, src *source, s *reservation.Selector) {
+			src.crowded = crowded
+			a := newAsker(t, s, "a", both)
+			src.interrupt(a)
+			time.Sleep(10 * time.Second)
+			src.all = slots(1)
+			a.gets("reserved g")
+		})
+	}
+
+	// This time it is the listing for the fallback itself that is throttled.
+	inBubble(t, slots(0), func(t *testing.T, src *source, s *reservation.Selector) {
+		src.crowded = true
+		newAsker(t, s, "first", only).fails(billet.ErrNoCapacity)
+		time.Sleep(10 * time.Second)
+		a := newAsker(t, s, "a", both)
+		src.interrupt(a)
+		time.Sleep(10 * time.Second)
+		src.all = slots(1)
+		a.gets("reserved g")
+		assert.Equal(t, 1, src.free, "the free ones are known not to fit on a page")
+	})
+}
+
+func TestASlotTakenDuringAPauseIsNotGivenAgain(t *testing.T) {
+	// At 140 s the ledger is about to be tidied for being idle.
+	for _, at := range []time.Duration{time.Minute, 140 * time.Second} {
+		inBubble(t, slots(1), func(t *testing.T, src *source, s *reservation.Selector) {
+			a, b := newAsker(t, s, "a", only), newAsker(t, s, "b", only)
+			target := a.gets("reserved g").Target
+			time.Sleep(at)
+			a.Hold(a.Request, target)
+			src.interrupt(b)
+
+			src.all = slots(0)
+			a.Confirm(a.Key)
+			time.Sleep(20 * time.Second)
+			b.fails(billet.ErrNoCapacity)
+		})
+	}
+}
