@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/billet-go/billet/headers"
+	"github.com/billet-go/billet/internal/apicall"
 )
 
 var clusterOrPoolPath = regexp.MustCompile(
@@ -36,16 +37,7 @@ func HeaderClient(base *http.Client) *http.Client {
 // redact takes the values of set out of a message from AKS, which may quote them.
 func redact(message string, set headers.Set) string {
 	for _, value := range set.All() {
-		for part := range strings.SplitSeq(value, ",") {
-			if part = strings.TrimSpace(part); part == "" {
-				continue
-			}
-			// Whole words only, or a value of "1" would shred the message.
-			word := regexp.MustCompile(`(?i)(^|\W)` + regexp.QuoteMeta(strings.ToValidUTF8(part, "\uFFFD")) + `($|\W)`)
-			for range 2 { // neighbours share a separator, so one pass skips every other
-				message = word.ReplaceAllString(message, "${1}***${2}")
-			}
-		}
+		message = apicall.Redact(message, strings.Split(value, ",")...)
 	}
 	return message
 }

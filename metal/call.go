@@ -73,7 +73,7 @@ func (c *Cloud) do(ctx context.Context, call call) error {
 			return failure.Error()
 		}
 
-		failure.Message = errorMessage(body, call.secret)
+		failure.Message = apicall.Redact(errorMessage(body), call.secret)
 		e := failure.Error()
 		if call.kind != nil {
 			e.Kind = cmp.Or(call.kind(resp.StatusCode, strings.ToLower(failure.Message)), e.Kind)
@@ -84,18 +84,13 @@ func (c *Cloud) do(ctx context.Context, call call) error {
 
 // errorMessage reads either form of error body. The SDK drops the text of a 429
 // or 503, and the text is all that tells "none free" from an outage.
-func errorMessage(body []byte, secret string) string {
+func errorMessage(body []byte) string {
 	var reply struct {
 		Errors []string `json:"errors"`
 		Error  string   `json:"error"`
 	}
 	_ = json.Unmarshal(body, &reply) // HTML from a proxy gives no message
-	message := strings.Join(reply.Errors, "; ")
-	message = cmp.Or(message, reply.Error)
-	if secret = strings.TrimSpace(secret); secret != "" {
-		message = strings.ReplaceAll(message, secret, "***")
-	}
-	return message
+	return cmp.Or(strings.Join(reply.Errors, "; "), reply.Error)
 }
 
 // page is one page of a listing. Items stay raw, so that one bad item is only that.

@@ -15,11 +15,7 @@ import (
 	"github.com/billet-go/billet/internal/apicall"
 )
 
-const (
-	opLogIn = "log in"
-	// minSecret keeps user data of a few letters from being struck out of Nova's own words.
-	minSecret = 8
-)
+const opLogIn = "log in"
 
 var (
 	// Nova and Neutron answer a used-up quota as they do a refusal or a conflict.
@@ -105,12 +101,7 @@ func scrub(message string, secrets []string) string {
 		// Nova quotes a value that it refuses, and that can be the whole request.
 		message, _, _ = strings.Cut(message, " Value: ")
 	}
-	for _, secret := range secrets {
-		if len(secret) >= minSecret {
-			message = strings.ReplaceAll(message, secret, "***")
-		}
-	}
-	return requestID.ReplaceAllString(message, "")
+	return requestID.ReplaceAllString(apicall.Redact(message, secrets...), "")
 }
 
 // said reports whether err is a reply with the status, whose message holds all of words.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -67,6 +68,22 @@ func TestAThrottlePausesEveryCall(t *testing.T) {
 		require.Error(t, call())
 		assert.Equal(t, 2, sent)
 	})
+}
+
+func TestRedact(t *testing.T) {
+	big := strings.Repeat("a", 1<<20)
+	for _, c := range []struct{ message, secret, want string }{
+		{"no available servers", "a", "no available servers"},
+		{"got 1,1,1 in v1", "1", "got ***,***,*** in v1"},
+		{"value 'TRUE' is bad", "true", "value '***' is bad"},
+		{"token=xhunter2hunter2x", " hunter2hunter2\n", "token=x***x"},
+		{"feature contoso.preview is off", "Contoso.Preview", "feature *** is off"},
+		{"bad \uFFFD\uFFFDkey", "\xff\xfekey", "bad ***"},
+		{"bad: " + big, big, "bad: ***"},
+		{"as it was", " ", "as it was"},
+	} {
+		assert.Equal(t, c.want, apicall.Redact(c.message, c.secret))
+	}
 }
 
 func TestGuard(t *testing.T) {
