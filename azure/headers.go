@@ -36,8 +36,9 @@ func HeaderClient(base *http.Client) *http.Client {
 
 // redact takes the values of set out of a message from AKS, which may quote them.
 func redact(message string, set headers.Set) string {
+	var values []string
 	for _, value := range set.All() {
-		message = apicall.Redact(message, strings.Split(value, ",")...)
+		values = append(values, strings.Split(value, ",")...)
 	}
-	return message
+	return apicall.Redact(message, values...)
 }

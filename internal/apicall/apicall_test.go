@@ -76,7 +76,7 @@ func TestRedact(t *testing.T) {
 		{"no available servers", "a", "no available servers"},
 		{"got 1,1,1 in v1", "1", "got ***,***,*** in v1"},
 		{"value 'TRUE' is bad", "true", "value '***' is bad"},
-		{"token=xhunter2hunter2x", " hunter2hunter2\n", "token=x***x"},
+		{"token=xHUNTER2hunter2x", " hunter2hunter2\n", "token=x***x"},
 		{"feature contoso.preview is off", "Contoso.Preview", "feature *** is off"},
 		{"bad \uFFFD\uFFFDkey", "\xff\xfekey", "bad ***"},
 		{"bad: " + big, big, "bad: ***"},
@@ -84,6 +84,7 @@ func TestRedact(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, apicall.Redact(c.message, c.secret))
 	}
+	assert.Equal(t, "bad ***", apicall.Redact("bad tenant01Zk39xQ7", "tenant01", "tenant01Zk39xQ7"))
 }
 
 func TestGuard(t *testing.T) {
