@@ -9,7 +9,7 @@ type Page[T any] struct {
 	// Items may be empty on any page.
 	Items []T
 	// Next reads the page after this one, and is nil only if there certainly is
-	// none. After an error it may be called again, up to minutes later and under
-	// another context.
+	// none. It may be called more than once, under different contexts, and reads
+	// the same page each time.
 	Next func(ctx context.Context) (Page[T], error)
 }

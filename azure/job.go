@@ -78,6 +78,9 @@ func (j *job) glance(ctx context.Context) error {
 		return nil
 	}
 	listing, err := j.pools.Fresh(ctx, "pools", strings.ToLower(j.clusterID), j.lifetime, j.listPools)
+	if errors.Is(err, billet.ErrNotFound) {
+		return nil // the cluster went between two pages
+	}
 	if err != nil {
 		return err
 	}

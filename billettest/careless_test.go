@@ -127,7 +127,7 @@ func TestTheSuiteCatchesACarelessDriver(t *testing.T) {
 		"but the driver shows it on":                          func(d driver) driver { return trusting{d} },
 		"must fail with a kind that proves nothing":           func(d driver) driver { return hasty{d} },
 		"must work under the context that it is given":        func(d driver) driver { return clinging{d} },
-		"but the driver shows it on []":                       func(d driver) driver { return advancing{d} },
+		"must read the same page each time":                   func(d driver) driver { return advancing{d} },
 	} {
 		assert.ErrorContains(t, billettest.CheckDriver(t, harness(t, spoil)), want)
 	}

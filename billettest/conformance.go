@@ -128,10 +128,18 @@ func haltingly[T any](read paging.Read[T]) paging.Read[T] {
 		page, err := read(ctx)
 		if next := page.Next; next != nil {
 			page.Next = haltingly(func(ctx context.Context) (billet.Page[T], error) {
-				if _, err := next(ctx); err != nil {
-					return billet.Page[T]{}, fmt.Errorf("a page's Next must work under the context that it is given: %w", err)
+				once, err := next(ctx)
+				if errors.Is(err, context.Canceled) {
+					err = fmt.Errorf("a page's Next must work under the context that it is given: %w", err)
 				}
-				return next(ctx)
+				if err != nil {
+					return once, err
+				}
+				again, err := next(ctx)
+				if err == nil && (len(again.Items) != len(once.Items) || (again.Next == nil) != (once.Next == nil)) {
+					err = errors.New("a page's Next must read the same page each time")
+				}
+				return again, err
 			})
 		}
 		return page, err

@@ -41,6 +41,9 @@ func (p *Provisioner[S]) Delete(ctx context.Context, key billet.Key, journal bil
 // returned for owner: an orphan, whose key the caller no longer knows, or a
 // duplicate. Other machines with the same marks are left alone. Call it until the
 // state is [Gone], also once List no longer shows the machine: its ports go last.
+//
+// To go on after a restart, save the machine's ID, ProviderID, Name and the Tags
+// that are marks. Nothing else of m is read.
 func (p *Provisioner[S]) DeleteOrphan(ctx context.Context, owner billet.Owner, m Machine) (Status, error) {
 	if err := owner.Validate(); err != nil {
 		return Status{}, err

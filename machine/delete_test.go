@@ -3,7 +3,9 @@ package machine_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,6 +18,57 @@ import (
 	"github.com/billet-go/billet/metal/metaltest"
 	"github.com/billet-go/billet/reservation"
 )
+
+func TestListIsNotEmptyWhileDeletesHideAMachine(t *testing.T) {
+	// The deletes come in the pause between two pages, or while the second is on its way.
+	for _, kind := range []billettest.FaultKind{billettest.Throttle, ""} {
+		inWorld(t, nil, func(w *world) {
+			const page = 20
+			for i := range page {
+				w.run(fmt.Sprint("m", i), onDemand)
+			}
+			w.sim.AddDevice(metaltest.Device{Hostname: "orphan", Tags: marks(key("orphan"))})
+			w.restart()
+
+			var wg sync.WaitGroup
+			if kind == billettest.Throttle {
+				w.sim.Inject(billettest.Fault{Kind: kind, Skip: 1, Delay: time.Second})
+				_, err := w.machines.List(w.Context(), owner)
+				require.ErrorIs(t, err, billet.ErrThrottled)
+			} else {
+				requests := 0
+				w.sim.SetLatency(func(billettest.Request) time.Duration {
+					if requests++; requests == 2 {
+						return time.Minute - time.Second
+					}
+					return 0
+				})
+				wg.Go(func() {
+					_, err := w.machines.List(w.Context(), owner)
+					assert.ErrorIs(t, err, billet.ErrUnavailable)
+				})
+			}
+			time.Sleep(time.Second)
+			for range 2 {
+				for i := range page {
+					_, err := w.delete(fmt.Sprint("m", i))
+					require.NoError(t, err)
+				}
+				time.Sleep(6 * time.Second)
+			}
+			wg.Wait()
+
+			left, err := w.machines.List(w.Context(), owner)
+			if kind == billettest.Throttle {
+				require.ErrorIs(t, err, billet.ErrUnavailable)
+				left, err = w.machines.List(w.Context(), owner)
+			}
+			require.NoError(t, err)
+			require.Len(t, left, 1)
+			assert.Equal(t, "orphan", left[0].Name)
+		})
+	}
+}
 
 func TestDeleteSettlesAnOpenAttemptFirst(t *testing.T) {
 	for _, policy := range []reservation.Policy{onDemand, reserved} {

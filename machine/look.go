@@ -42,11 +42,7 @@ func keyMarkOn(m Machine, ownerMark string) string {
 	return ""
 }
 
-// listing returns the shared listing of an owner's machines, grouped by key mark.
-func (p *Provisioner[S]) listing(ctx context.Context, ownerMark string) (*cache.Listing[Machine], error) {
-	return p.listings.Fresh(ctx, "machines", ownerMark, p.lifetime, p.lister(ownerMark))
-}
-
+// lister reads the shared listing of an owner's machines, grouped by key mark.
 func (p *Provisioner[S]) lister(ownerMark string) paging.Read[cache.Item[Machine]] {
 	return paging.Map(p.finder(ownerMark), func(m Machine) (cache.Item[Machine], bool) {
 		return cache.Item[Machine]{Group: keyMarkOn(m, ownerMark), ID: m.ID, Value: m}, true
@@ -141,7 +137,7 @@ func (j *job[S]) glance(ctx context.Context) (sighting, error) {
 	if j.entry.open() || j.entry.Discarded || j.entry.Deleted {
 		return j.look(ctx)
 	}
-	listing, err := j.listing(ctx, j.marks.owner)
+	listing, err := j.listings.Fresh(ctx, "machines", j.marks.owner, j.lifetime, j.lister(j.marks.owner))
 	if err != nil {
 		return sighting{}, err
 	}

@@ -74,16 +74,17 @@ func (p *Provisioner[S]) Flavors() *flavor.Manager {
 // [Machine.Is] none of the caller's keys is an orphan, for [Provisioner.DeleteOrphan].
 //
 // It reads the shared listing, which can be stale and can miss a machine while
-// others are being deleted.
+// others are being deleted. It does not miss them all, so a teardown can go on
+// until the list is empty.
 func (p *Provisioner[S]) List(ctx context.Context, owner billet.Owner) ([]Machine, error) {
 	if err := owner.Validate(); err != nil {
 		return nil, err
 	}
-	listing, err := p.listing(ctx, owner.Mark())
+	mark := owner.Mark()
+	machines, err := p.listings.All(ctx, "machines", mark, p.lifetime, p.lister(mark))
 	if err != nil {
 		return nil, err
 	}
-	machines := listing.All()
 	for i, m := range machines {
 		machines[i] = m.clone()
 	}

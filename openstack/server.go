@@ -146,8 +146,8 @@ func (c *Cloud) Get(ctx context.Context, id string) (machine.Machine, error) {
 	return m, nil
 }
 
-// Find lists the project's servers that have mark as a tag. Nova may leave the
-// reason for a failure out of a listing.
+// Find returns the first page of the project's servers that have mark as a tag.
+// Nova may leave the reason for a failure out of a listing.
 func (c *Cloud) Find(ctx context.Context, mark string) (billet.Page[machine.Machine], error) {
 	return paging.Map(c.nova.serverPages(url.Values{"tags": {mark}}), func(s server) (machine.Machine, bool) {
 		return c.machine(s), slices.Contains(s.Tags, mark)

@@ -22,14 +22,16 @@ func slots(free int) []reservation.Reservation {
 	return []reservation.Reservation{group("g", server("", free).Offers...)}
 }
 
-func TestAThrottledListingGoesOn(t *testing.T) {
-	inBubble(t, slots(1), func(t *testing.T, src *source, s *reservation.Selector) {
-		a := newAsker(t, s, "a", both)
-		src.interrupt(a)
-		time.Sleep(time.Minute)
-		a.gets("reserved g")
-		assert.Equal(t, 1, src.lists)
-	})
+func TestAThrottledListingGoesOnOnlyAfterAShortPause(t *testing.T) {
+	for pause, lists := range map[time.Duration]int{14 * time.Second: 1, 15 * time.Second: 2} {
+		inBubble(t, slots(1), func(t *testing.T, src *source, s *reservation.Selector) {
+			a := newAsker(t, s, "a", both)
+			src.interrupt(a)
+			time.Sleep(pause)
+			a.gets("reserved g")
+			assert.Equal(t, lists, src.lists)
+		})
+	}
 }
 
 func TestNoFallbackRestsOnPagesFromBeforeAPause(t *testing.T) {
@@ -59,8 +61,8 @@ func TestNoFallbackRestsOnPagesFromBeforeAPause(t *testing.T) {
 }
 
 func TestASlotTakenDuringAPauseIsNotGivenAgain(t *testing.T) {
-	// At 140 s the ledger is about to be tidied for being idle.
-	for _, at := range []time.Duration{time.Minute, 140 * time.Second} {
+	// At 150 s the ledger is tidied for being idle: in the pause, or during the last page.
+	for _, at := range []time.Duration{time.Minute, 145 * time.Second, 139 * time.Second} {
 		inBubble(t, slots(1), func(t *testing.T, src *source, s *reservation.Selector) {
 			a, b := newAsker(t, s, "a", only), newAsker(t, s, "b", only)
 			target := a.gets("reserved g").Target
@@ -70,7 +72,8 @@ func TestASlotTakenDuringAPauseIsNotGivenAgain(t *testing.T) {
 
 			src.all = slots(0)
 			a.Confirm(a.Key)
-			time.Sleep(20 * time.Second)
+			time.Sleep(10 * time.Second)
+			src.lastTakes = 2 * time.Second
 			b.fails(billet.ErrNoCapacity)
 		})
 	}

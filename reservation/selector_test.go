@@ -27,6 +27,7 @@ type source struct {
 	all []reservation.Reservation
 	// err fails every request, and lastErr that for the last page.
 	err, lastErr error
+	lastTakes    time.Duration
 	// crowded makes the free ones overflow a page.
 	crowded     bool
 	lists, free int
@@ -37,7 +38,10 @@ type page = billet.Page[reservation.Reservation]
 // Reservations has them all on the first page, as they were then.
 func (s *source) Reservations(context.Context) (page, error) {
 	s.lists++
-	last := func(context.Context) (page, error) { return page{}, s.lastErr }
+	last := func(context.Context) (page, error) {
+		time.Sleep(s.lastTakes)
+		return page{}, s.lastErr
+	}
 	second := func(context.Context) (page, error) { return page{Next: last}, nil }
 	return page{Items: slices.Clone(s.all), Next: second}, s.err
 }

@@ -55,19 +55,26 @@ func (s *Selector) refresh(ctx context.Context, n need) error {
 		v := s.view
 		return v != nil && asked.Before(v.expires) && !v.began.Before(n.notBefore) && v.serial >= n.serial && !s.outdated(v, n, asked)
 	}, func() error {
-		s.mu.Lock()
-		old, settled, forgotten := s.view, s.settled, s.forgotten
-		s.mu.Unlock()
-		// A listing that goes on is as old as its first page. That must do for the
-		// caller, and the ledger must still hold every claim settled since.
-		if s.begun.at.Before(n.notBefore) || s.begun.serial < forgotten {
+		if s.begun.at.Before(n.notBefore) { // a listing that goes on is as old as its first page
 			s.bookmark.Drop()
 		}
-		if done, err := s.readFree(ctx, old, settled); done || err != nil {
-			return err
+		for {
+			done, err := s.readFree(ctx)
+			if !done && err == nil {
+				done, err = s.readAll(ctx)
+			}
+			if done || err != nil {
+				return err
+			}
 		}
-		return s.readAll(ctx, settled)
 	})
+}
+
+// now returns the present moment, and the view.
+func (s *Selector) now() (moment, *view) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return moment{time.Now(), s.settled}, s.view
 }
 
 // outdated reports whether v is known to be wrong, and old enough to read again:
@@ -82,13 +89,14 @@ func (s *Selector) outdated(v *view, n need, now time.Time) bool {
 	return wrong && now.Sub(v.done) >= cache.Lifetime(s.lifetime, pages)/15
 }
 
-func (s *Selector) readAll(ctx context.Context, serial int) error {
+// readAll makes a new view, and reports whether that could be installed.
+func (s *Selector) readAll(ctx context.Context) (bool, error) {
 	listed, err := s.bookmark.Read(ctx, "list reservations", cache.Patience(s.lifetime), func(ctx context.Context) (billet.Page[Reservation], error) {
-		s.begun = moment{time.Now(), serial}
+		s.begun, _ = s.now()
 		return s.source.Reservations(ctx)
 	})
 	if err != nil {
-		return err
+		return false, err
 	}
 	all := listed.Items
 	v := &view{
@@ -104,16 +112,15 @@ func (s *Selector) readAll(ctx context.Context, serial int) error {
 	}
 	_, canListFree := s.source.(FreeLister)
 	v.crowded = !canListFree || free*v.pages > len(all)
-	s.install(v)
-	return nil
+	return s.install(v), nil
 }
 
 // readFree brings a view that has not expired up to date with one request. It
 // reports false if that cannot be done.
-func (s *Selector) readFree(ctx context.Context, old *view, serial int) (bool, error) {
-	began := time.Now()
+func (s *Selector) readFree(ctx context.Context) (bool, error) {
+	began, old := s.now()
 	lister, ok := s.source.(FreeLister)
-	if !ok || old == nil || old.pages == 1 || old.crowded || !began.Before(old.expires) {
+	if !ok || old == nil || old.pages == 1 || old.crowded || !began.at.Before(old.expires) {
 		return false, nil
 	}
 	free, complete, err := lister.FreeReservations(ctx)
@@ -126,7 +133,7 @@ func (s *Selector) readFree(ctx context.Context, old *view, serial int) (bool, e
 		old.crowded = true
 		return false, nil
 	}
-	v := &view{byID: maps.Clone(old.byID), began: began, serial: serial, done: time.Now(), expires: old.expires, pages: old.pages}
+	v := &view{byID: maps.Clone(old.byID), began: began.at, serial: began.serial, done: time.Now(), expires: old.expires, pages: old.pages}
 	for id, r := range v.byID {
 		if r.hasFreeSlot() {
 			v.byID[id] = r.full()
@@ -135,13 +142,17 @@ func (s *Selector) readFree(ctx context.Context, old *view, serial int) (bool, e
 	for _, r := range free {
 		v.byID[canonicalID(r.ID)] = &r
 	}
-	s.install(v)
-	return true, nil
+	return s.install(v), nil
 }
 
-func (s *Selector) install(v *view) {
+// install makes v the view, unless the ledger has let go of a claim that v may not
+// show. That can happen once, since it takes a view to go idle.
+func (s *Selector) install(v *view) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if v.serial < s.forgotten {
+		return false
+	}
 	s.view = v
 	s.ledger.tidy(v.serial, time.Now(), s.doubt())
 
@@ -157,6 +168,7 @@ func (s *Selector) install(v *view) {
 			s.ledger.tidy(s.settled, time.Now(), s.doubt())
 		}
 	})
+	return true
 }
 
 func (r *Reservation) hasFreeSlot() bool {

@@ -145,7 +145,7 @@ func TestOurWritesOutrankAListingThatWasResumedAfterThem(t *testing.T) {
 		time.Sleep(time.Second)
 		listings.Of("owner", life).Remove("g", "b")
 
-		time.Sleep(3 * life)
+		time.Sleep(10 * time.Second)
 		failure = nil
 		l, err := list("second")
 		require.NoError(t, err)

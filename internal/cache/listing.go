@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/paging"
 )
 
@@ -25,8 +26,9 @@ func Lifetime(base time.Duration, pages int) time.Duration {
 }
 
 // Patience returns how long a listing that was cut short may wait for its next
-// page: 2 min, which outlasts a rate limit that is counted by the minute.
-func Patience(base time.Duration) time.Duration { return 4 * base }
+// page: 15 s. That outlasts a short pause, and leaves the listing no more stale
+// than a slow page would.
+func Patience(base time.Duration) time.Duration { return base / 2 }
 
 // Item is one resource in a [Listing].
 type Item[V any] struct {
@@ -49,6 +51,9 @@ type Listing[V any] struct {
 	expires time.Time
 	// alone is set after a first listing of several pages, which may have skipped items.
 	alone bool
+	// shifty is set if the listing had several pages and items, which may have gone
+	// while it was read and pulled others out of sight.
+	shifty bool
 	// missed holds the groups that such a listing lacks, but the one before it had.
 	missed map[string]bool
 }
@@ -82,11 +87,7 @@ func (l *Listing[V]) Group(group string) []V {
 	return appendPresent(nil, l.groups[group])
 }
 
-// All returns every item, in no order.
-func (l *Listing[V]) All() []V {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var values []V
+func (l *Listing[V]) all() (values []V) {
 	for _, group := range l.groups {
 		values = appendPresent(values, group)
 	}
@@ -121,6 +122,7 @@ func (l *Listing[V]) replace(items []Item[V], pages int, began time.Time, lifeti
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.shifty = pages > 1 && len(items) > 0
 	l.alone, l.missed = pages > 1 && l.expires.IsZero(), map[string]bool{}
 	for group, old := range l.groups {
 		if pages > 1 && groups[group] == nil && slices.ContainsFunc(old, func(k known[V]) bool { return !k.gone }) {
@@ -165,31 +167,46 @@ func (s *Listings[V]) Of(scope string, base time.Duration) *Listing[V] {
 
 // Fresh returns the listing of scope, refreshed if it had expired.
 func (s *Listings[V]) Fresh(ctx context.Context, name, scope string, base time.Duration, first paging.Read[Item[V]]) (*Listing[V], error) {
-	return s.read(ctx, name, scope, base, first, false)
+	return s.read(ctx, name, scope, base, first, func(*Listing[V]) bool { return true })
 }
 
 // Corroborated is [Listings.Fresh], but lists again if there has been only one
 // listing and it had several pages. [Listing.Missed] can then tell what one skipped.
 func (s *Listings[V]) Corroborated(ctx context.Context, name, scope string, base time.Duration, first paging.Read[Item[V]]) (*Listing[V], error) {
-	return s.read(ctx, name, scope, base, first, true)
+	return s.read(ctx, name, scope, base, first, func(l *Listing[V]) bool { return !l.alone })
 }
 
-func (s *Listings[V]) read(ctx context.Context, name, scope string, base time.Duration, first paging.Read[Item[V]], twice bool) (*Listing[V], error) {
+// All returns every item of scope, in no order. Callers take "none" to mean that
+// they are done, so that answer never rests on pages whose items have since gone.
+func (s *Listings[V]) All(ctx context.Context, name, scope string, base time.Duration, first paging.Read[Item[V]]) ([]V, error) {
+	l, err := s.read(ctx, name, scope, base, first, func(l *Listing[V]) bool { return !l.shifty || len(l.all()) > 0 })
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all := l.all()
+	if l.shifty && len(all) == 0 {
+		return nil, billet.Errorf(billet.ErrUnavailable, "list %s: they were deleted while the pages were read, which may have hidden others", name)
+	}
+	return all, nil
+}
+
+// read refreshes a listing that has expired or is not enough, which it asks under the lock.
+func (s *Listings[V]) read(ctx context.Context, name, scope string, base time.Duration, first paging.Read[Item[V]], enough func(*Listing[V]) bool) (*Listing[V], error) {
 	l := s.table.use(scope, base, +1)
 	defer func() { s.table.use(scope, max(time.Until(l.expiry()), 0)+base, -1) }()
 	asked := time.Now()
 	fresh := func() bool {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		return l.expires.After(asked) && (!twice || !l.alone)
+		return l.expires.After(asked) && enough(l)
 	}
 	return l, l.flight.Do(ctx, name, fresh, func() error {
 		r, err := l.bookmark.Read(ctx, "list "+name, Patience(base), first)
-		if err != nil {
-			s.table.Use(scope, Patience(base)) // to keep the bookmark, and the writes that outrank it
-			return err
+		if err == nil {
+			l.replace(r.Items, r.Pages, r.Began, Lifetime(base, max(r.Pages, len(r.Items)/pageItems)))
 		}
-		l.replace(r.Items, r.Pages, r.Began, Lifetime(base, max(r.Pages, len(r.Items)/pageItems)))
-		return nil
+		return err
 	})
 }

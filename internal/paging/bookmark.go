@@ -32,15 +32,12 @@ func (b *Bookmark[T]) Read(ctx context.Context, action string, patience time.Dur
 	if err == nil {
 		return p.Result, nil
 	}
-
-	// A page that fails for a reason of its own gets one more try. It may never be
-	// readable again, as when its marker has been deleted.
-	advanced := p.Pages > had
-	interrupted := billet.KindOf(err) == billet.ErrThrottled || ctx.Err() != nil
-	if advanced {
+	if p.Pages > had {
 		p.lapses = time.Now().Add(patience)
 	}
-	if p.Pages > 0 && p.Pages < maxPages && (advanced || interrupted) {
+	// A page that fails for a reason of its own may never be readable again, as when
+	// its marker has been deleted.
+	if p.Pages > 0 && (billet.KindOf(err) == billet.ErrThrottled || ctx.Err() != nil) {
 		b.place.Store(p)
 		time.AfterFunc(time.Until(p.lapses), func() { b.place.CompareAndSwap(p, nil) })
 	}

@@ -60,8 +60,7 @@ func TestWhereAListingGoesOn(t *testing.T) {
 	}{
 		"throttled":                   {failure: billet.ErrThrottled, failures: 5, gap: time.Second, from: 3},
 		"out of time":                 {failure: billet.ErrUnavailable, ended: true, failures: 5, gap: time.Second, from: 3},
-		"a page that fails once":      {failure: billet.ErrUnavailable, failures: 1, gap: time.Second, from: 3},
-		"a page that fails twice":     {failure: billet.ErrUnavailable, failures: 2, gap: time.Second, from: 1},
+		"a page that fails":           {failure: billet.ErrUnavailable, failures: 1, gap: time.Second, from: 1},
 		"left alone for too long":     {failure: billet.ErrThrottled, failures: 1, gap: patience, from: 1},
 		"tried in vain for that long": {failure: billet.ErrThrottled, failures: 4, gap: patience / 4, from: 1},
 	} {
