@@ -127,6 +127,31 @@ type BilletClusterStatus struct {
 	// group is found again by its mark.
 	// +optional
 	ServerGroupID string `json:"serverGroupID,omitempty"`
+
+	// Orphans are the machines that are being deleted with the cluster, though no
+	// BilletMachine stands for them. The cloud stops listing one before its ports have gone.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Orphans []Orphan `json:"orphans,omitempty"`
+}
+
+// Orphan is a machine that carries a cluster's mark, and has no BilletMachine.
+type Orphan struct {
+	// ID is the cloud's own.
+	// +required
+	ID string `json:"id"`
+
+	// +optional
+	ProviderID string `json:"providerID,omitempty"`
+
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Marks are the tags by which whatever was made with the machine is found.
+	// +optional
+	// +listType=atomic
+	Marks []string `json:"marks,omitempty"`
 }
 
 // BilletClusterList is a list of BilletClusters.

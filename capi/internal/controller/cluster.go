@@ -26,10 +26,7 @@ import (
 )
 
 // clusters reconciles BilletClusters.
-type clusters struct {
-	*base
-	orphans *orphans
-}
+type clusters struct{ *base }
 
 func (r clusters) setup(mgr ctrl.Manager) error {
 	return ctrl.NewControllerManagedBy(mgr).WithOptions(r.options()).
@@ -167,10 +164,10 @@ func (r clusters) delete(ctx context.Context, c *v1alpha1.BilletCluster) (machin
 	if err != nil {
 		return deleting, err
 	}
-	if left, err := r.orphans.delete(ctx, conn, c.Spec.OwnerID); err != nil {
+	if found, err := r.deleteOrphans(ctx, conn, c); err != nil {
 		return deleting, err
-	} else if left > 0 {
-		return wait("deleting %d machines that no BilletMachine stands for", left)
+	} else if found > 0 {
+		return wait("deleting %d machines that no BilletMachine stands for", found)
 	}
 	if groupPolicy(c) != "" {
 		if err := conn.OpenStack.DeleteServerGroup(ctx, groupKey(c)); err != nil {

@@ -57,7 +57,7 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		return err
 	}
 	b := &base{Options: opts, client: mgr.GetClient(), secrets: mgr.GetAPIReader(), events: mgr.GetEventRecorder("billet"), metrics: metrics}
-	return errors.Join(clusters{b, newOrphans()}.setup(mgr), machines{b}.setup(mgr), templates{b}.setup(mgr))
+	return errors.Join(clusters{b}.setup(mgr), machines{b}.setup(mgr), templates{b}.setup(mgr))
 }
 
 // base is what the controllers share.

@@ -2,53 +2,53 @@ package controller
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"sync"
 
 	"github.com/billet-go/billet"
+	"github.com/billet-go/billet/capi/api/v1alpha1"
 	"github.com/billet-go/billet/capi/internal/cloud"
 	"github.com/billet-go/billet/machine"
 )
 
-// orphans remembers the machines that are being deleted with their clusters. One may
-// leave the listing before DeleteOrphan has seen it gone, and removed its ports.
-type orphans struct {
-	mu      sync.Mutex
-	pending map[billet.Owner]map[string]machine.Machine // by ID
-}
+// maxOrphans is the most that a status holds. The rest wait their turn.
+const maxOrphans = 100
 
-func newOrphans() *orphans {
-	return &orphans{pending: map[billet.Owner]map[string]machine.Machine{}}
-}
-
-// delete starts to delete every machine of owner, and returns how many are left.
-func (o *orphans) delete(ctx context.Context, conn cloud.Connection, owner billet.Owner) (left int, err error) {
-	listed, err := conn.List(ctx, owner)
+// deleteOrphans starts to delete every machine with the cluster's mark, and returns
+// how many it found: only a look that finds none shows that none is left. Each is saved
+// in the status first. Once it has left the listing, nothing else says that its ports are still to go.
+func (r clusters) deleteOrphans(ctx context.Context, conn cloud.Connection, c *v1alpha1.BilletCluster) (found int, err error) {
+	listed, err := conn.List(ctx, c.Spec.OwnerID)
 	if err != nil {
 		return 0, err
 	}
-	machines := map[string]machine.Machine{}
-	o.mu.Lock()
-	maps.Copy(machines, o.pending[owner])
-	o.mu.Unlock()
+	todo := slices.Clone(c.Status.Orphans)
 	for _, m := range listed {
-		machines[m.ID] = m
-	}
-
-	var errs []error
-	for _, id := range slices.Sorted(maps.Keys(machines)) {
-		status, err := conn.DeleteOrphan(ctx, owner, machines[id])
-		// One that billet will not touch is a person's to remove, and the listing tells when.
-		if errs = append(errs, err); status.State == machine.Gone || billet.KindOf(err) == billet.ErrConflict {
-			delete(machines, id)
+		if !slices.ContainsFunc(c.Status.Orphans, func(o v1alpha1.Orphan) bool { return o.ID == m.ID }) {
+			marks := slices.DeleteFunc(m.Tags, func(tag string) bool { return !billet.IsMark(tag) })
+			todo = append(todo, v1alpha1.Orphan{ID: m.ID, ProviderID: m.ProviderID, Name: m.Name, Marks: marks})
 		}
 	}
+	found = len(todo)
 
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.pending[owner] = machines; len(machines) == 0 {
-		delete(o.pending, owner)
+	var (
+		going []v1alpha1.Orphan
+		errs  []error
+	)
+	for len(todo) > 0 && len(going) < maxOrphans {
+		batch := todo[:min(len(todo), maxOrphans-len(going))]
+		todo = todo[len(batch):]
+		if err := r.patchStatus(ctx, c, func() { c.Status.Orphans = slices.Concat(going, batch) }); err != nil {
+			return 0, err
+		}
+		for _, o := range batch {
+			m := machine.Machine{ID: o.ID, ProviderID: o.ProviderID, Name: o.Name, Tags: o.Marks}
+			status, err := conn.DeleteOrphan(ctx, c.Spec.OwnerID, m)
+			// One that billet will not touch is a person's to remove, and the listing tells when.
+			if errs = append(errs, err); status.State != machine.Gone && billet.KindOf(err) != billet.ErrConflict {
+				going = append(going, o)
+			}
+		}
 	}
-	return len(machines), billet.Join(errs...)
+	errs = append(errs, r.patchStatus(ctx, c, func() { c.Status.Orphans = going }))
+	return found, billet.Join(errs...)
 }

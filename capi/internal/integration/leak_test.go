@@ -52,10 +52,9 @@ func TestABilletClusterOutlastsAMachineThatHasNotBegun(t *testing.T) {
 	f.awaitMachine("m", "Conflict", "is being deleted")
 }
 
-func TestAnOrphansPortGoesAfterItsServerHasLeftTheListing(t *testing.T) {
-	t.Parallel()
+func TestAnOrphansPortGoesThoughItsServerWentWhileTheManagerWasDown(t *testing.T) {
 	f := newFixture(t)
-	sim, _ := f.openStack(&openstacktest.Options{DeleteTime: 8 * time.Second}) // a listing serves for 3 s
+	sim, _ := f.openStack(&openstacktest.Options{DeleteTime: 8 * time.Second})
 	f.cluster(openStackCluster)
 	f.machine("m", `flavor: {name: m1.small},
  openstack: {image: node-image, networks: [{network: shared, allowedAddressPairs: [{ipAddress: 10.6.255.10}]}]}`)
@@ -64,11 +63,11 @@ func TestAnOrphansPortGoesAfterItsServerHasLeftTheListing(t *testing.T) {
 
 	require.NoError(t, env.Delete(t.Context(), &clusterv1.Cluster{ObjectMeta: f.meta("c")}))
 	f.eventually("the server is being deleted", func(t *assert.CollectT) { assert.NotZero(t, sim.Count(http.MethodDelete, "/servers")) })
-	infra := &v1alpha1.BilletCluster{ObjectMeta: f.meta("c")}
-	f.patch(infra, `{"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}}`)
+	require.NoError(t, env.Manager.Stop())
 	f.eventually("it goes unseen", func(t *assert.CollectT) { assert.Empty(t, sim.Servers()) })
-	f.patch(infra, `{"metadata": {"annotations": {"cluster.x-k8s.io/paused": null}}}`)
-	f.awaitGone(infra)
+	assert.Len(t, sim.Resources(), 1, "the port")
+	require.NoError(t, env.Manager.Start())
+	f.awaitGone(&v1alpha1.BilletCluster{ObjectMeta: f.meta("c")})
 	assert.Empty(t, sim.Resources())
 }
 

@@ -13,6 +13,11 @@ status:
   initialization: {provisioned: true}
   failureDomains: [{name: az1, controlPlane: true}]
   serverGroupID: 6f0d8a52-0c0e-4c58-9d1b-2f6a7c3e9b40
+  orphans:
+    - id: 3c1e5b7a-9d24-4f60-8a13-7b5e2c9d4f01
+      providerID: openstack:///3c1e5b7a-9d24-4f60-8a13-7b5e2c9d4f01
+      name: node-76
+      marks: [billet-owner-v1-1b32c28cb38c05480eccc1bd60ff9702, billet-key-v1-b52996dd16d086041519bf6c711c02b1]
 ---
 apiVersion: infrastructure.cluster.x-k8s.io/v1alpha1
 kind: BilletClusterTemplate

@@ -254,6 +254,34 @@ spec:
                     description: Provisioned turns true once, and stays so.
                     type: boolean
                 type: object
+              orphans:
+                description: |-
+                  Orphans are the machines that are being deleted with the cluster, though no
+                  BilletMachine stands for them. The cloud stops listing one before its ports have gone.
+                items:
+                  description: Orphan is a machine that carries a cluster's mark,
+                    and has no BilletMachine.
+                  properties:
+                    id:
+                      description: ID is the cloud's own.
+                      type: string
+                    marks:
+                      description: Marks are the tags by which whatever was made with
+                        the machine is found.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      type: string
+                    providerID:
+                      type: string
+                  required:
+                  - id
+                  type: object
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
               serverGroupID:
                 description: |-
                   ServerGroupID is the control plane's server group. If the status is lost, the
