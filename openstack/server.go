@@ -87,7 +87,11 @@ func (s server) refused() bool {
 	case strings.HasPrefix(message, "Exceeded maximum number of retries"):
 		// Nova tries another host after a lost race for room, but also after a broken build.
 		_, cause, named := strings.Cut(strings.ToLower(message), "last exception:")
-		return !named || strings.Contains(cause, "affinity") || strings.Contains(cause, "insufficient compute resources")
+		if !named {
+			// It may be either. Booting again costs nothing, but leaving a reservation does.
+			return s.capacity().Strategy != reservation.Reserved
+		}
+		return strings.Contains(cause, "affinity") || strings.Contains(cause, "insufficient compute resources")
 	default:
 		return strings.HasPrefix(message, "No valid host was found")
 	}

@@ -36,7 +36,9 @@ func read(t *testing.T, fields object) (machine.Machine, error) {
 func TestStates(t *testing.T) {
 	const launched, then = "OS-SRV-USG:launched_at", "2020-01-01T00:00:00Z"
 	const retried = "Exceeded maximum number of retries. Exceeded max scheduling attempts 3 for instance i. Last exception: "
+	const exhausted = "Exceeded maximum number of retries. Exhausted all hosts available for retrying build failures for instance i."
 	fault := func(message string) object { return object{"message": message} }
+	reserved := object{"original_name": "reservation:r"}
 	for _, c := range []struct {
 		fields  object
 		state   machine.State
@@ -52,6 +54,9 @@ func TestStates(t *testing.T) {
 		{object{"status": "ERROR", "fault": fault(retried + "Build of instance i was re-scheduled: Anti-affinity instance group policy was viol")}, machine.Failed, true},
 		{object{"status": "ERROR", "fault": fault(retried + "Insufficient compute resources: Claim pci failed.")}, machine.Failed, true},
 		{object{"status": "ERROR", "fault": fault(retried + "Binding failed for port p, please check neutron logs")}, machine.Failed, false},
+		{object{"status": "ERROR", "fault": fault(exhausted)}, machine.Failed, true},
+		{object{"status": "ERROR", "fault": fault(exhausted), "flavor": reserved}, machine.Failed, false},
+		{object{"status": "ERROR", "fault": fault(retried + "Insufficient compute resources"), "flavor": reserved}, machine.Failed, true},
 		{object{"status": "ERROR", "fault": fault("No valid host was found. "), launched: then}, machine.Failed, false},
 		{object{"status": "ERROR", "fault": fault("Build of instance aborted")}, machine.Failed, false},
 		{object{"status": "ERROR", "updated": time.Now().UTC().Format(time.RFC3339)}, machine.Provisioning, false},
