@@ -74,7 +74,9 @@ func (s site) placeInventory(t *testing.T, slots int) string {
 	do(http.MethodPut, "resource_providers/"+id+"/inventories", object{"resource_provider_generation": 0, "inventories": object{class: object{"total": slots}}}, nil)
 	t.Cleanup(func() {
 		assert.NoError(t, flavors.Delete(lasting(t), root.Compute, id).ExtractErr())
-		do(http.MethodDelete, "resource_providers/"+id, nil, nil)
+		// The provider stays, as Blazar's do. A compute service that has cached one fails
+		// every build for minutes after it is deleted.
+		do(http.MethodDelete, "resource_providers/"+id+"/inventories", nil, nil)
 		do(http.MethodDelete, "resource_classes/"+class, nil, nil)
 	})
 
