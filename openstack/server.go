@@ -60,12 +60,13 @@ type serverReply struct {
 
 func (r *serverReply) complete() bool { return r.Server.ID != "" }
 
-// gone reports whether s is deleted, though Nova may keep it to be restored.
-func (s server) gone() bool { return s.Status == "DELETED" || s.Status == "SOFT_DELETED" }
+// gone reports whether s is deleted, and only kept to be restored. One that reads as
+// DELETED is not gone yet: it holds its allocation and its flavor for a moment more.
+func (s server) gone() bool { return s.Status == "SOFT_DELETED" }
 
 func (s server) state() (state machine.State, reason string) {
 	switch {
-	case s.TaskState == "deleting" || s.TaskState == "soft-deleting":
+	case s.TaskState == "deleting" || s.TaskState == "soft-deleting" || s.Status == "DELETED":
 		return machine.Deleting, ""
 	case s.Status == "ACTIVE" || s.Status == "MIGRATING" || s.Status == "PASSWORD":
 		return machine.Running, ""

@@ -49,6 +49,7 @@ func TestStates(t *testing.T) {
 		{object{"status": "SHUTOFF", launched: then}, machine.Stopped, false},
 		{object{"status": "UNKNOWN"}, machine.Provisioning, false},
 		{object{"status": "ACTIVE", "OS-EXT-STS:task_state": "deleting"}, machine.Deleting, false},
+		{object{"status": "DELETED", launched: then}, machine.Deleting, false},
 		{object{"status": "ERROR", "fault": fault("No valid host was found. ")}, machine.Failed, true},
 		{object{"status": "ERROR", "fault": fault("Exceeded maximum number of retries. Exceeded max scheduling attempts 3")}, machine.Failed, true},
 		{object{"status": "ERROR", "fault": fault(retried + "Build of instance i was re-scheduled: Anti-affinity instance group policy was viol")}, machine.Failed, true},
