@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 	"github.com/stretchr/testify/assert"
@@ -122,6 +124,47 @@ func TestFailedLogins(t *testing.T) {
 			assert.Equal(t, want, billet.KindOf(err), status)
 			assert.NotErrorIs(t, err, billet.ErrNotFound, "that would say that the server is gone")
 			assert.NotContains(t, err.Error(), password)
+		}
+	}
+}
+
+func TestAWriteRenewsATokenThatIsAboutToExpire(t *testing.T) {
+	for _, c := range []struct {
+		age           time.Duration
+		keystoneFails bool
+		logins        int
+	}{{54 * time.Minute, false, 0}, {56 * time.Minute, false, 1}, {56 * time.Minute, true, 1}} {
+		synctest.Test(t, func(t *testing.T) {
+			sim := openstacktest.New(nil)
+			cloud := connect(t, sim, nobody)
+			time.Sleep(c.age)
+			before := sim.Count(http.MethodPost, "tokens")
+			_, err := find(t, cloud, owner)
+			require.NoError(t, err)
+			require.Equal(t, before, sim.Count(http.MethodPost, "tokens"), "a read needs no new token")
+
+			if c.keystoneFails {
+				sim.Inject(billettest.Fault{Kind: billettest.Fail, Path: "tokens", Times: -1})
+			}
+			_, err = ensure(t, cloud, request("node", small()))
+			require.NoError(t, err)
+			assert.Equal(t, c.logins, sim.Count(http.MethodPost, "tokens")-before)
+		})
+	}
+}
+
+func TestATokenThatExpiresInsideNovaIsWorthARetry(t *testing.T) {
+	for _, message := range []string{"Networking client is experiencing an unauthorized exception.", "Not authorized for image i."} {
+		for _, path := range []string{"/servers/detail", "/servers"} {
+			sim := openstacktest.New(nil)
+			fault := billettest.Fault{Kind: billettest.Fail, Path: path, Status: http.StatusBadRequest, Body: `{"badRequest": {"message": "` + message + `"}}`}
+			if path == "/servers" {
+				fault.Method = http.MethodPost
+			}
+			sim.Inject(fault)
+			status, err := ensure(t, connect(t, sim, nobody), request("node", small()))
+			assert.ErrorContains(t, err, message)
+			assert.Positive(t, status.RequeueAfter, message)
 		}
 	}
 }

@@ -38,6 +38,11 @@ func (c call) failure(status int, err error) error {
 	case e.Kind == billet.ErrNotFound && !provesAbsence(reply.Body):
 		// That is a proxy with no backend, and says nothing of the resource.
 		e.Kind = billet.ErrUnavailable
+	// Nova passes on another service's refusal as a 400, also of a token that has just expired.
+	case f.Status == http.StatusBadRequest && strings.HasPrefix(f.Message, "Networking client is experiencing an unauthorized exception"):
+		e.Kind = billet.ErrUnavailable
+	case f.Status == http.StatusBadRequest && strings.HasPrefix(f.Message, "Not authorized for image"):
+		e.Kind = billet.ErrDenied
 	case f.Status == http.StatusNotAcceptable:
 		e.Message += "; billet needs compute API " + baseVersion.String() + " (Rocky) or later"
 	case f.Status < http.StatusInternalServerError && e.Kind != billet.ErrThrottled && quotaMessage.MatchString(f.Message):

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 
@@ -65,21 +66,39 @@ type checked interface{ complete() bool }
 
 var errIncomplete = errors.New("the reply lacks what was asked for")
 
+// renewBefore is how long a token has to last for a write. Nova carries on with it
+// after it has replied, and unless it has a service token fails a build that outlives it.
+const renewBefore = 5 * time.Minute
+
 // do sends c, and once more after a new login if the token had expired. A 401
 // comes before any work, so that is safe for a create too.
 func (s *service) do(ctx context.Context, c call) error {
 	provider := s.client.ProviderClient
 	token := provider.Token()
+	if provider.ReauthFunc == nil {
+		return s.send(ctx, c, token)
+	}
+	if left := time.Until(provider.TokenExpiry()); c.method != "" && left > 0 && left < renewBefore {
+		_ = s.logIn(ctx, token) // the old token may still do
+		token = provider.Token()
+	}
 	err := s.send(ctx, c, token)
-	if provider.ReauthFunc == nil || !gophercloud.ResponseCodeIs(err, http.StatusUnauthorized) {
+	if !gophercloud.ResponseCodeIs(err, http.StatusUnauthorized) {
 		return err
 	}
-	if provider.Token() == token {
-		if err := s.gate.Call(ctx, opLogIn, func() error { return loginError(provider.Reauthenticate(ctx, token)) }); err != nil {
-			return err
-		}
+	if err := s.logIn(ctx, token); err != nil {
+		return err
 	}
 	return s.send(ctx, c, provider.Token())
+}
+
+// logIn replaces the token old, unless another call already has.
+func (s *service) logIn(ctx context.Context, old string) error {
+	provider := s.client.ProviderClient
+	if provider.Token() != old {
+		return nil
+	}
+	return s.gate.Call(ctx, opLogIn, func() error { return loginError(provider.Reauthenticate(ctx, old)) })
 }
 
 func (s *service) send(ctx context.Context, c call, token string) error {
