@@ -1,6 +1,7 @@
 package openstack_test
 
 import (
+	"context"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/billettest"
+	"github.com/billet-go/billet/machine"
 	"github.com/billet-go/billet/openstack"
 	"github.com/billet-go/billet/openstack/openstacktest"
 )
@@ -129,26 +131,36 @@ func TestFailedLogins(t *testing.T) {
 }
 
 func TestAWriteRenewsATokenThatIsAboutToExpire(t *testing.T) {
-	for _, c := range []struct {
-		age           time.Duration
-		keystoneFails bool
+	for name, c := range map[string]struct {
+		lifetime, age time.Duration
+		keystone      billettest.FaultKind
 		logins        int
-	}{{54 * time.Minute, false, 0}, {56 * time.Minute, false, 1}, {56 * time.Minute, true, 1}} {
+	}{
+		"time enough":     {time.Hour, 54 * time.Minute, "", 0},
+		"about to expire": {time.Hour, 56 * time.Minute, "", 1},
+		"always short":    {4 * time.Minute, 0, "", 1},
+		"Keystone fails":  {time.Hour, 56 * time.Minute, billettest.Fail, 1},
+		"Keystone hangs":  {time.Hour, 56 * time.Minute, billettest.DelayReply, 1},
+	} {
 		synctest.Test(t, func(t *testing.T) {
-			sim := openstacktest.New(nil)
-			cloud := connect(t, sim, nobody)
+			sim := openstacktest.New(&openstacktest.Options{TokenLifetime: c.lifetime})
+			machines := machine.NewProvisioner(connect(t, sim, nobody), nil)
 			time.Sleep(c.age)
 			before := sim.Count(http.MethodPost, "tokens")
-			_, err := find(t, cloud, owner)
+			_, err := machines.List(t.Context(), owner)
 			require.NoError(t, err)
 			require.Equal(t, before, sim.Count(http.MethodPost, "tokens"), "a read needs no new token")
 
-			if c.keystoneFails {
-				sim.Inject(billettest.Fault{Kind: billettest.Fail, Path: "tokens", Times: -1})
+			if c.keystone != "" {
+				sim.Inject(billettest.Fault{Kind: c.keystone, Path: "tokens", Delay: time.Hour, Times: -1})
 			}
-			_, err = ensure(t, cloud, request("node", small()))
-			require.NoError(t, err)
-			assert.Equal(t, c.logins, sim.Count(http.MethodPost, "tokens")-before)
+			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+			defer cancel()
+			for _, node := range []string{"a", "b", "c"} {
+				_, err = machines.Ensure(ctx, request(node, small()))
+				require.NoError(t, err, name)
+			}
+			assert.Equal(t, c.logins, sim.Count(http.MethodPost, "tokens")-before, name)
 		})
 	}
 }

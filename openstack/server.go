@@ -25,9 +25,9 @@ const (
 	// on, since Nova does not show scheduler hints. It is a stored format.
 	reservationKey = metadataPrefix + "reservation"
 
-	// faultDelay is how long a failed server's fault is waited for. Nova writes the
-	// state first and the fault after it.
-	faultDelay = time.Minute
+	// secondStep is how long Nova is given for what it does after a change of state:
+	// writing a failed server's fault, or dropping a deleted one.
+	secondStep = time.Minute
 )
 
 // server is the part of Nova's reply that billet reads.
@@ -60,9 +60,17 @@ type serverReply struct {
 
 func (r *serverReply) complete() bool { return r.Server.ID != "" }
 
-// gone reports whether s is deleted, and only kept to be restored. One that reads as
-// DELETED is not gone yet: it holds its allocation and its flavor for a moment more.
-func (s server) gone() bool { return s.Status == "SOFT_DELETED" }
+// gone reports whether s is deleted, though Nova may keep it to be restored. One that
+// has only just become DELETED still holds its allocation and its flavor. One that
+// stays so has lost its compute service, and is not waited for.
+func (s server) gone() bool {
+	return s.Status == "SOFT_DELETED" || s.Status == "DELETED" && !s.justUpdated()
+}
+
+func (s server) justUpdated() bool {
+	updated, err := time.Parse(time.RFC3339, s.Updated)
+	return err == nil && time.Since(updated) < secondStep
+}
 
 func (s server) state() (state machine.State, reason string) {
 	switch {
@@ -144,7 +152,7 @@ func (c *Cloud) Get(ctx context.Context, id string) (machine.Machine, error) {
 	m := c.machine(s)
 	if m.State == machine.Failed && m.Reason == "" {
 		m.Reason = "Nova reports it as ERROR, and has not said why"
-		if at, err := time.Parse(time.RFC3339, s.Updated); err == nil && s.LaunchedAt == "" && time.Since(at) < faultDelay {
+		if s.LaunchedAt == "" && s.justUpdated() {
 			m.State = machine.Provisioning
 		}
 	}

@@ -49,7 +49,7 @@ func TestStates(t *testing.T) {
 		{object{"status": "SHUTOFF", launched: then}, machine.Stopped, false},
 		{object{"status": "UNKNOWN"}, machine.Provisioning, false},
 		{object{"status": "ACTIVE", "OS-EXT-STS:task_state": "deleting"}, machine.Deleting, false},
-		{object{"status": "DELETED", launched: then}, machine.Deleting, false},
+		{object{"status": "DELETED", "updated": time.Now().UTC().Format(time.RFC3339)}, machine.Deleting, false},
 		{object{"status": "ERROR", "fault": fault("No valid host was found. ")}, machine.Failed, true},
 		{object{"status": "ERROR", "fault": fault("Exceeded maximum number of retries. Exceeded max scheduling attempts 3")}, machine.Failed, true},
 		{object{"status": "ERROR", "fault": fault(retried + "Build of instance i was re-scheduled: Anti-affinity instance group policy was viol")}, machine.Failed, true},
@@ -69,7 +69,7 @@ func TestStates(t *testing.T) {
 		assert.Equal(t, c.refused, m.Refused, c.fields)
 		assert.False(t, m.State == machine.Failed && m.Reason == "", c.fields)
 	}
-	for _, fields := range []object{{"status": "SOFT_DELETED"}, {"status": "ACTIVE", "tenant_id": "another"}} {
+	for _, fields := range []object{{"status": "SOFT_DELETED"}, {"status": "DELETED", "updated": then}, {"status": "ACTIVE", "tenant_id": "another"}} {
 		_, err := read(t, fields)
 		assert.ErrorIs(t, err, billet.ErrNotFound, fields)
 	}

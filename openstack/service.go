@@ -15,6 +15,7 @@ import (
 
 	"github.com/billet-go/billet"
 	"github.com/billet-go/billet/internal/apicall"
+	"github.com/billet-go/billet/internal/cache"
 	"github.com/billet-go/billet/internal/paging"
 )
 
@@ -24,6 +25,8 @@ type service struct {
 	client gophercloud.ServiceClient
 	http   *http.Client
 	gate   *apicall.Gate
+	// renewed remembers that an early login was tried.
+	renewed cache.Memo[struct{}, struct{}]
 }
 
 func newService(client *gophercloud.ServiceClient, gate *apicall.Gate) *service {
@@ -66,30 +69,46 @@ type checked interface{ complete() bool }
 
 var errIncomplete = errors.New("the reply lacks what was asked for")
 
-// renewBefore is how long a token has to last for a write. Nova carries on with it
-// after it has replied, and unless it has a service token fails a build that outlives it.
-const renewBefore = 5 * time.Minute
+const (
+	// renewBefore is how long a token has to last for a write. Nova carries on with it
+	// after it has replied, and unless it has a service token fails a build that outlives it.
+	renewBefore = 5 * time.Minute
+	// renewEvery and renewTimeout keep short tokens, or a Keystone that is down, from
+	// costing each write a login or its time.
+	renewEvery, renewTimeout = time.Minute, 10 * time.Second
+)
 
 // do sends c, and once more after a new login if the token had expired. A 401
 // comes before any work, so that is safe for a create too.
 func (s *service) do(ctx context.Context, c call) error {
 	provider := s.client.ProviderClient
+	if c.method != "" {
+		s.renew(ctx)
+	}
 	token := provider.Token()
-	if provider.ReauthFunc == nil {
-		return s.send(ctx, c, token)
-	}
-	if left := time.Until(provider.TokenExpiry()); c.method != "" && left > 0 && left < renewBefore {
-		_ = s.logIn(ctx, token) // the old token may still do
-		token = provider.Token()
-	}
 	err := s.send(ctx, c, token)
-	if !gophercloud.ResponseCodeIs(err, http.StatusUnauthorized) {
+	if provider.ReauthFunc == nil || !gophercloud.ResponseCodeIs(err, http.StatusUnauthorized) {
 		return err
 	}
 	if err := s.logIn(ctx, token); err != nil {
 		return err
 	}
 	return s.send(ctx, c, provider.Token())
+}
+
+// renew tries to replace a token that is about to expire. If it cannot, the old one may still do.
+func (s *service) renew(ctx context.Context) {
+	provider := s.client.ProviderClient
+	token, left := provider.Token(), time.Until(provider.TokenExpiry())
+	if provider.ReauthFunc == nil || left <= 0 || left >= renewBefore {
+		return
+	}
+	_, _ = s.renewed.Get(ctx, "token", struct{}{}, renewEvery, func() (struct{}, error) {
+		brief, cancel := context.WithTimeout(ctx, renewTimeout)
+		defer cancel()
+		_ = s.logIn(brief, token)
+		return struct{}{}, ctx.Err() // a caller that gave up leaves it to the next
+	})
 }
 
 // logIn replaces the token old, unless another call already has.
