@@ -74,8 +74,8 @@ func (p *Provisioner[S]) Flavors() *flavor.Manager {
 // [Machine.Is] none of the caller's keys is an orphan, for [Provisioner.DeleteOrphan].
 //
 // It reads the shared listing, which can be stale and can miss a machine while
-// others are being deleted. It does not miss them all, so a teardown can go on
-// until the list is empty.
+// others are being deleted. Those deletes never hide them all, so a teardown can
+// go on until the list is empty, unless somebody is still creating.
 func (p *Provisioner[S]) List(ctx context.Context, owner billet.Owner) ([]Machine, error) {
 	if err := owner.Validate(); err != nil {
 		return nil, err
