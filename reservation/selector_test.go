@@ -38,12 +38,11 @@ type page = billet.Page[reservation.Reservation]
 // Reservations has them all on the first page, as they were then.
 func (s *source) Reservations(context.Context) (page, error) {
 	s.lists++
-	last := func(context.Context) (page, error) {
+	second := page{Next: func(context.Context) (page, error) {
 		time.Sleep(s.lastTakes)
 		return page{}, s.lastErr
-	}
-	second := func(context.Context) (page, error) { return page{Next: last}, nil }
-	return page{Items: slices.Clone(s.all), Next: second}, s.err
+	}}
+	return page{Items: slices.Clone(s.all), Next: func(context.Context) (page, error) { return second, nil }}, s.err
 }
 
 func (s *source) FreeReservations(context.Context) ([]reservation.Reservation, bool, error) {
