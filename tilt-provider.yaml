@@ -27,6 +27,7 @@ config:
     - ../journal.go
     - ../key.go
     - ../observe.go
+    - ../page.go
   additional_resources:
     - templates/flavor-policy.yaml
     - templates/kamaji-rbac.yaml
