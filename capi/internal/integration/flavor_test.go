@@ -98,9 +98,12 @@ func gpuFlavorsComeAndGo(f *fixture, cloudsYAML []byte) {
 			made = flavors[0]
 			assert.Equal(t, vcpus, made.VCPUs)
 		})
-		assert.Equal(t, "a100:1", made.ExtraSpecs["pci_passthrough:alias"])
 		f.awaitMachines(func(m v1alpha1.BilletMachine) string { return string(m.Status.State) + " " + m.Status.Flavor },
 			map[string]int{"Running m1.small": 1, "Running " + made.Name: 2})
+		// An admin sees a flavor while it is half built, so its specs are read only now.
+		whole := cloud.flavors(t)
+		require.Len(t, whole, 1)
+		assert.Equal(t, "a100:1", whole[0].ExtraSpecs["pci_passthrough:alias"])
 	}
 
 	f.deployment("gpu", "gpu-1", 2, `flavor: {vcpus: 1, memoryMiB: 1024, rootDiskGiB: 10, gpu: {model: a100, count: 1}}, `+server)
