@@ -2,6 +2,11 @@
 GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint
 CONTROLLER_GEN := $(CURDIR)/bin/controller-gen
 
+# golangci-lint keys its cache by content but stores absolute paths, so a shared cache
+# replays another checkout's findings, which the exclusions by path then miss. The
+# second CURDIR gives a moved or copied checkout a new cache too.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache$(CURDIR)
+
 .PHONY: test lint generate api bench test-install
 
 # Every test that needs no server, in both modules.
@@ -12,6 +17,7 @@ lint: $(GOLANGCI_LINT) $(CONTROLLER_GEN) lint-capi
 	go mod tidy -diff
 	go vet -tags integration ./...
 	$(GOLANGCI_LINT) run ./...
+	hack/check-lint-cache.sh
 	hack/check-generated.sh
 	hack/check-api.sh
 	go run ./hack/doccheck
