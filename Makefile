@@ -6,6 +6,8 @@ CONTROLLER_GEN := $(CURDIR)/bin/controller-gen
 # replays another checkout's findings, which the exclusions by path then miss. The
 # second CURDIR gives a moved or copied checkout a new cache too.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache$(CURDIR)
+# Those paths come from PWD, which may lead through a link where CURDIR does not.
+export PWD := $(CURDIR)
 
 .PHONY: test lint generate api bench test-install
 

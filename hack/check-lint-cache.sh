@@ -1,27 +1,32 @@
 #!/usr/bin/env bash
-# Fails if lint, as the Makefile runs it, gives one checkout the findings of another.
-# It lints a small module with one fault, copies it whole, and lints the copy.
+# Fails if lint, as the Makefile runs it, replays a finding under a path from another run.
+# It lints a small module with one fault: through a link, directly, and as a copy.
 set -euo pipefail
+unset MAKEFLAGS
+export GOWORK=off
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# check NAME: that checkout's fault must be reported in its own file.
+lint='run --no-config --allow-parallel-runners --enable-only ineffassign --path-mode abs --issues-exit-code 0'
+
+# check FROM WHERE: lint in the folder FROM must report the fault in the folder WHERE.
 check() {
 	local found
-	found=$(make --silent -C "$scratch/$1" -f "$root/Makefile" LINT="$root/bin/golangci-lint" \
-		--eval 'probe: ; $(LINT) run --no-config --enable-only ineffassign --path-mode abs --issues-exit-code 0' probe)
-	if [[ $found != *"/$1/probe.go:"* ]]; then
-		printf 'Lint did not report %s/probe.go. It printed:\n%s\n' "$1" "$found" >&2
+	found=$(cd "$scratch/$1" && make --silent -f "$root/Makefile" --eval "probe: ; '$root/bin/golangci-lint' $lint" probe)
+	if [[ $found != *"/$2/probe.go:"* ]]; then
+		printf 'Lint in %s did not report %s/probe.go. It printed:\n%s\n' "$1" "$2" "$found" >&2
 		exit 1
 	fi
 }
 
 mkdir "$scratch/original"
+ln -s original "$scratch/link"
 printf 'module example.com/probe\n\ngo 1.26.0\n' >"$scratch/original/go.mod"
 # The comment keeps earlier runs out of it: the cache is keyed by content.
 printf '// %s\npackage probe\n\nfunc F() int { n := 1; n = 2; return n }\n' "$scratch" >"$scratch/original/probe.go"
-check original
+check link original
+check original original
 cp -a "$scratch/original" "$scratch/copy"
-check copy
+check copy copy
