@@ -53,7 +53,9 @@ func TestANamedCloudWithoutAdmin(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "clouds.yaml")
 	require.NoError(t, os.WriteFile(file, sim.CloudsYAML(server.URL), 0o600))
 	t.Setenv("OS_CLIENT_CONFIG_FILE", file)
+	t.Setenv("OS_CLIENT_SECURE_FILE", os.DevNull) // the user's own could name another cloud
 	t.Setenv("OS_REGION_NAME", "")
+	t.Setenv("OS_CACERT", "")
 
 	_, err := output(t, "-cloud", "tenant")
 	require.ErrorIs(t, err, billet.ErrDenied)
