@@ -9,7 +9,6 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -37,10 +36,23 @@ var prepareProcess = sync.OnceValue(func() error {
 	return feature.MutableGates.SetFromMap(map[string]bool{string(feature.ClusterTopology): true})
 })
 
-// Path returns the absolute path of a file of this module.
+// moduleDir has no links in it, so that paths match the Makefile's targets.
+var moduleDir = sync.OnceValues(func() (string, error) {
+	goMod, err := output("go", "env", "GOMOD")
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(filepath.Dir(goMod))
+})
+
+// Path returns the absolute path of a file of this module. It panics if the go command
+// cannot find that.
 func Path(name string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "../..", name)
+	dir, err := moduleDir()
+	if err != nil {
+		panic(err)
+	}
+	return filepath.Join(dir, name)
 }
 
 var clusterAPIDir = sync.OnceValues(func() (string, error) {
