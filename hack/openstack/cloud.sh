@@ -169,7 +169,10 @@ up() {
 	local port name
 	for port in "$KEYSTONE" "$GLANCE" "$PLACEMENT" "$NEUTRON" "$NOVA"; do
 		if awk -v end="$(printf ':%04X$' "$port")" '$4 == "0A" && $2 ~ end { hit = 1 } END { exit !hit }' /proc/net/tcp; then
-			die "port $port is taken; set OS_PORT_BASE, or end a cloud that a killed run left with '$0 down /tmp/billet-openstack.XXXXXX'"
+			for name in /tmp/billet-openstack.*/pid/keystone; do # with-cloud.sh leaves one if it is killed
+				if [[ -f $name ]] && alive "$name"; then say "another cloud is running; to end it: $0 down ${name%/pid/*}"; fi
+			done
+			die "port $port is taken; set OS_PORT_BASE"
 		fi
 	done
 
