@@ -38,11 +38,11 @@ var prepareProcess = sync.OnceValue(func() error {
 
 // moduleDir has no links in it, so that paths match the Makefile's targets.
 var moduleDir = sync.OnceValues(func() (string, error) {
-	goMod, err := output("go", "env", "GOMOD")
+	dir, err := output("go", "list", "-m", "-f", "{{.Dir}}", "github.com/billet-go/billet/capi")
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(filepath.Dir(goMod))
+	return filepath.EvalSymlinks(dir)
 })
 
 // Path returns the absolute path of a file of this module. It panics if the go command
