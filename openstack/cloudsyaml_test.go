@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -196,7 +197,10 @@ func TestLoadCloudsYAML(t *testing.T) {
 		for name, value := range env {
 			t.Setenv(name, value)
 		}
-		for path, text := range files {
+		// The empty ones end the search before /etc/openstack.
+		tree := map[string]string{"home/.config/openstack/secure.yml": "", "home/.config/openstack/clouds-public.yml": ""}
+		maps.Copy(tree, files)
+		for path, text := range tree {
 			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 			require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		}

@@ -53,9 +53,13 @@ func TestANamedCloudWithoutAdmin(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "clouds.yaml")
 	require.NoError(t, os.WriteFile(file, sim.CloudsYAML(server.URL), 0o600))
 	t.Setenv("OS_CLIENT_CONFIG_FILE", file)
-	t.Setenv("OS_CLIENT_SECURE_FILE", os.DevNull) // the user's own could name another cloud
-	t.Setenv("OS_REGION_NAME", "")
-	t.Setenv("OS_CACERT", "")
+	// Hide the user's own settings, which could name another cloud.
+	for _, name := range []string{"secure.yaml", "clouds-public.yaml"} {
+		require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(file), name), nil, 0o600))
+	}
+	for _, name := range []string{"OS_CLIENT_SECURE_FILE", "OS_REGION_NAME", "OS_CACERT"} {
+		t.Setenv(name, "")
+	}
 
 	_, err := output(t, "-cloud", "tenant")
 	require.ErrorIs(t, err, billet.ErrDenied)

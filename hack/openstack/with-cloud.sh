@@ -32,5 +32,7 @@ trap 'exit 143' TERM
 
 "$cloud" up "$dir"
 # Nothing meant for the user's own cloud applies: a secure.yaml can even replace auth_url.
+# Files beside clouds.yaml are found first, so empty ones hide the user's.
+touch "$dir"/{secure,clouds-public}.yaml
 unset "${!OS_@}" BILLET_{TENANT_CLOUD,ADMIN_CLOUD,IMAGE,NETWORK,GPU,MISSING_GPU}
-OS_CLIENT_CONFIG_FILE=$dir/clouds.yaml OS_CLIENT_SECURE_FILE=/dev/null BILLET_LOCAL_OPENSTACK=$dir "$@"
+OS_CLIENT_CONFIG_FILE=$dir/clouds.yaml BILLET_LOCAL_OPENSTACK=$dir "$@"
