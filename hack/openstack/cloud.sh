@@ -161,6 +161,18 @@ seed() {
 	wait $! || failed seed
 }
 
+# name_holder PORT: names the cloud of with-cloud.sh that has PORT. A killed run leaves its cloud running.
+name_holder() {
+	local file base
+	for file in /tmp/billet-openstack.*/pid/keystone; do
+		[[ -r $file ]] && alive "$file" || continue
+		base=$(grep -om1 "$URL:[0-9]*" "${file%/pid/*}/clouds.yaml") || continue
+		if (($1 >= ${base##*:} && $1 < ${base##*:} + 5)); then
+			say "the cloud in ${file%/pid/*} has port $1; a test run may still be using it"
+		fi
+	done
+}
+
 up() {
 	[[ -x /usr/sbin/mariadbd && -d /usr/lib/python3/dist-packages/nova ]] || die "run '$0 install' first"
 	# The path goes into database URLs and names a Unix socket.
@@ -169,10 +181,8 @@ up() {
 	local port name
 	for port in "$KEYSTONE" "$GLANCE" "$PLACEMENT" "$NEUTRON" "$NOVA"; do
 		if awk -v end="$(printf ':%04X$' "$port")" '$4 == "0A" && $2 ~ end { hit = 1 } END { exit !hit }' /proc/net/tcp; then
-			for name in /tmp/billet-openstack.*/pid/keystone; do # with-cloud.sh leaves one if it is killed
-				if [[ -f $name ]] && alive "$name"; then say "another cloud is running; to end it: $0 down ${name%/pid/*}"; fi
-			done
-			die "port $port is taken; set OS_PORT_BASE"
+			name_holder "$port"
+			die "port $port is taken; set OS_PORT_BASE, or end the cloud that has it with '$0 down DIR'"
 		fi
 	done
 

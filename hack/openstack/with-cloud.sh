@@ -24,7 +24,7 @@ dir=$(mktemp -d /tmp/billet-openstack.XXXXXX) # not TMPDIR: the path names a soc
 stop() {
 	local status=$?
 	"$cloud" down "$dir"
-	if ((status == 0)); then rm -rf "$dir"; else echo "openstack: logs are in $dir/log" >&2; fi
+	if ((status != 0)) && [[ -d $dir/log ]]; then echo "openstack: logs are in $dir/log" >&2; else rm -rf "$dir"; fi
 }
 trap stop EXIT
 trap 'exit 130' INT
